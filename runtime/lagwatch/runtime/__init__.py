@@ -1,0 +1,1 @@
+"""Scores live samples against a model."""

@@ -1,0 +1,4 @@
+from lagwatch.tools.cli import main
+
+if __name__ == "__main__":
+    raise SystemExit(main())

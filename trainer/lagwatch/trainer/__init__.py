@@ -1,0 +1,1 @@
+"""Turns plant history into a model."""
