@@ -1,0 +1,96 @@
+"""The config's `[outputs.*]` sections. An output runs only if its section is there."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+LOOPBACK = "127.0.0.1"
+
+Port = Annotated[int, Meta(ge=1, le=65_535)]
+Seconds = Annotated[float, Meta(ge=0, le=86_400)]
+Text = Annotated[str, Meta(min_length=1)]
+
+
+class HttpSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    host: Text = LOOPBACK
+    port: Port
+    allowed_hosts: tuple[Text, ...] = ()  # names that reach this listener, besides the machine's own
+
+
+class PageSettings(HttpSettings, frozen=True, kw_only=True):
+    port: Port = 8080
+
+
+class MetricsSettings(HttpSettings, frozen=True, kw_only=True):
+    port: Port = 9464
+
+
+class ServerSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    host: Text = LOOPBACK
+    port: Port = 4841
+    security: Literal["sign-and-encrypt", "none"] = "sign-and-encrypt"
+    trusted_clients: tuple[Path, ...] = ()  # certificate files
+
+    def __post_init__(self) -> None:
+        if self.security == "none" and self.trusted_clients:
+            raise ValueError('`trusted_clients` keeps nobody out with security = "none": remove one of them')
+
+
+class MqttSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    host: Text
+    port: Port | None = None  # 8883, or 1883 without TLS
+    security: Literal["tls", "none"] = "tls"
+    ca_file: Path | None = None  # left out: the system's certificate authorities
+    certificate: Path | None = None
+    private_key: Path | None = None
+    username: Text | None = None
+    password_env: Text | None = None
+    password_file: Path | None = None
+    topic: Text | None = None  # the prefix of all topics; left out: lagwatch/HOSTNAME
+    interval: Seconds = 1.0  # between two results of one monitor, unless its status or alarm changes
+
+    def __post_init__(self) -> None:
+        has_password = self.password_env or self.password_file
+        if "://" in self.host:
+            raise ValueError("`host` is a name or address alone; `port` and `security` are keys of their own")
+        if self.password_env and self.password_file:
+            raise ValueError("give `password_env` or `password_file`, not both")
+        if has_password and not self.username:
+            raise ValueError("a password needs a `username`")
+        if self.security == "none" and has_password:
+            raise ValueError('the password would travel in clear: remove security = "none"')
+        if self.security == "none" and (self.ca_file or self.certificate):
+            raise ValueError('certificates need TLS: remove security = "none"')
+        if self.private_key and not self.certificate:
+            raise ValueError("`private_key` needs its `certificate`")
+        if self.topic and (set(self.topic) & set("+#\0") or self.topic.startswith("$")):
+            raise ValueError("`topic` cannot hold + or #, or start with $")
+
+
+class WrittenNodes(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The PLC node that takes each value of one monitor. What is left out is not written."""
+
+    alarm: Text | None = None
+    valid: Text | None = None
+    healthy: Text | None = None
+    status: Text | None = None
+    t2: Text | None = None
+    spe: Text | None = None
+    t2_limit: Text | None = None
+    spe_limit: Text | None = None
+    top_tag: Text | None = None
+
+
+class WritebackSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    heartbeat: Text  # required: without it a PLC cannot tell a calm process from a dead gateway
+    interval: Annotated[float, Meta(ge=0.01, le=3600)] = 1.0
+    monitors: dict[str, WrittenNodes] = {}
+
+
+class OutputSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    page: PageSettings | None = None
+    metrics: MetricsSettings | None = None
+    server: ServerSettings | None = None
+    mqtt: MqttSettings | None = None
+    writeback: WritebackSettings | None = None
