@@ -1,0 +1,57 @@
+"""Single times, as users type them in options and read them in messages."""
+
+import re
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from zoneinfo import ZoneInfo
+
+from lagwatch.shared_format.errors import InputError
+
+SECOND = 1_000_000
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
+
+def find_zone(name: str | None) -> tzinfo:
+    """A zone such as Europe/Berlin, or a fixed offset such as +01:00 or UTC+1."""
+    if name is None or name.upper() in ("UTC", "Z"):
+        return UTC
+    if offset := re.fullmatch(r"(?:UTC|GMT)?([+-])(1[0-4]|0?\d)(?::?([0-5]\d))?", name, re.IGNORECASE):
+        shift = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
+        return timezone(-shift if offset[1] == "-" else shift)
+    try:
+        if name != "localtime":  # the machine's own zone must never matter
+            return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        pass
+    raise InputError(f"--timezone {name!r} is unknown; give a name such as Europe/Berlin, or +01:00")
+
+
+def parse_instant(text: str, timezone: str | None = None) -> int:
+    """An ISO 8601 date or time as microseconds since 1970 UTC."""
+    try:
+        moment = datetime.fromisoformat(text.strip())
+    except ValueError:
+        raise InputError(f"{text!r} is not a time; write it as 2025-03-14 or 2025-03-14T10:00") from None
+    if moment.tzinfo is None:
+        moment = moment.replace(tzinfo=find_zone(timezone))
+        if moment.utcoffset() != moment.replace(fold=1).utcoffset():
+            raise InputError(
+                f"the clocks change at {text!r} in {timezone}; add the offset, as in {moment.isoformat()}"
+            )
+    return (moment - _EPOCH) // _MICROSECOND
+
+
+def parse_span(text: str, timezone: str | None = None) -> tuple[int, int]:
+    """The two ends of FROM..TO."""
+    first, dots, last = text.partition("..")
+    if not dots:
+        raise InputError(f"{text!r} is not a period; write it as 2025-03-14T10:00..2025-03-14T12:30")
+    start, end = parse_instant(first, timezone), parse_instant(last, timezone)
+    if end < start:
+        raise InputError(f"the period {text!r} ends before it starts")
+    return start, end
+
+
+def format_instant(microseconds: int) -> str:
+    """ISO 8601 UTC, with a fraction only if there is one."""
+    return (_EPOCH + int(microseconds) * _MICROSECOND).isoformat().replace("+00:00", "Z")
