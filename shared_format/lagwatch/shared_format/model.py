@@ -68,7 +68,7 @@ class Model(Struct, frozen=True, eq=False, kw_only=True, forbid_unknown_fields=T
     limits: Limits
     alarm: AlarmSettings
     max_missing: int  # the most cells of one row that may be estimated
-    frozen_after: int  # repeats of one row after which the source counts as frozen
+    frozen_after: int  # more identical rows than this mean that the source is frozen
     profile: Profile
     assessment: Assessment
     provenance: Provenance

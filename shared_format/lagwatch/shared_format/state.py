@@ -17,11 +17,10 @@ class State(msgspec.Struct, eq=False, kw_only=True, forbid_unknown_fields=True):
     drift: Floats
     alarm: bool = False
     over_run: int = 0  # samples in a row over a limit, up to the on-delay
-    under_run: int = 0  # samples in a row that count towards clearing
-    plain_run: int = 0  # samples in a row over a limit before smoothing, up to the on-delay
-    excused: tuple[int, ...] = ()  # tags already lost when the alarm was last confirmed
+    under_run: int = 0  # samples that count towards clearing, up to the off-delay
+    excused: tuple[int, ...] = ()  # tags that were already lost when the on-delay last ran out
     last_row: Floats  # the latest usable row, when watching for frozen inputs
-    still_run: int = 0  # repeats of that row, up to frozen_after
+    still_run: int = 0  # rows in a row like that one, up to frozen_after + 1
 
     @classmethod
     def fresh(cls, model: Model, *, alarm: bool = False) -> Self:
