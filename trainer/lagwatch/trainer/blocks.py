@@ -1,0 +1,43 @@
+"""Walking through a history that may be larger than memory."""
+
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
+
+import numpy as np
+
+from lagwatch.shared_format.arrays import Flags, Floats, Integers
+from lagwatch.shared_format.model import MAX_MAGNITUDE
+
+Progress: TypeAlias = Callable[[str, float], None]
+
+# A block and its few temporaries stay in the CPU's cache.
+_BLOCK_CELLS = 2**16
+# Matrix products need this many rows to run at full speed.
+_LEAST_ROWS = 512
+
+
+def no_progress(stage: str, share: float) -> None:
+    pass
+
+
+def blocks(span: range, columns: int) -> Iterator[range]:
+    rows = max(_BLOCK_CELLS // columns, _LEAST_ROWS)
+    for start in range(0, len(span), rows):
+        yield span[start : start + rows]
+
+
+def extent(flags: Flags) -> range:
+    """From the first set flag to the last."""
+    return range(int(flags.argmax()), len(flags) - int(flags[::-1].argmax())) if flags.any() else range(0)
+
+
+def runs(flags: Flags) -> tuple[Integers, Integers]:
+    """The start and the stop of each run of set flags."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    return edges[::2], edges[1::2]
+
+
+def present(values: Floats) -> Flags:
+    """The cells that scoring, too, takes as readings."""
+    flags: Flags = np.abs(values) <= MAX_MAGNITUDE
+    return flags

@@ -1,0 +1,27 @@
+"""What a method hands back. A method is a function (TrainingData, Settings) -> Fitted."""
+
+from dataclasses import dataclass, field
+
+from lagwatch.shared_format.arrays import Floats
+from lagwatch.shared_format.model import Limits, Smoothing
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Fitted:
+    """z = (window - means) / scales, where the window is in the standardised units of TrainingData."""
+
+    lags: int
+    means: Floats
+    scales: Floats
+    loadings: Floats
+    eigenvalues: Floats
+    spectrum: Floats
+    covariance: Floats  # of z; its inverse, with a floor, blames tags and estimates lost ones
+    limits: Limits
+    held_out_t2: Floats  # out-of-fold statistics in time order, as the runtime would report them
+    held_out_spe: Floats
+    choices: dict[str, str]
+    warnings: tuple[str, ...] = field(default=())
+    error_weights: Floats | None = None
+    drift_weights: Floats | None = None
+    smoothing: Smoothing | None = None

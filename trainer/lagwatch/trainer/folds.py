@@ -1,0 +1,55 @@
+"""Blocked cross-validation: each part of the history is judged by a model that has not seen it."""
+
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+
+import numpy as np
+
+from lagwatch.shared_format.arrays import Integers
+from lagwatch.trainer.data import TrainingData, spread_sample
+from lagwatch.trainer.moments import Moments, window_moments
+
+FOLDS = 7
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    ends: Integers  # its windows, a contiguous share of all
+    held_out: Moments  # of those windows
+    training: Moments  # of all windows that share no row with them
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    data: TrainingData
+    lags: int
+    total: Moments
+    parts: tuple[Fold, ...]  # in time order
+
+
+def make_folds(data: TrainingData, lags: int) -> Folds:
+    """Reads the history once."""
+    ends = data.window_ends(lags)
+    shares, held_out = np.array_split(ends, FOLDS), []
+    for number, share in enumerate(shares):
+        data.progress("summing the windows", number / FOLDS)
+        held_out.append(window_moments(data, share, lags))
+    total = reduce(add, held_out)
+    parts = (
+        Fold(share, own, total - own - window_moments(data, _overlapping(ends, share, lags), lags))
+        for share, own in zip(shares, held_out, strict=True)
+    )
+    return Folds(data, lags, total, tuple(parts))
+
+
+def judged_windows(fold: Fold, alpha: float) -> Integers:
+    """The windows to set limits from: on a long history, a sample with hundreds of values past them."""
+    return spread_sample(fold.ends, int(max(400 / alpha, 40_000)) // FOLDS)
+
+
+def _overlapping(ends: Integers, share: Integers, lags: int) -> Integers:
+    before, first, stop, after = ends.searchsorted(
+        [share[0] - lags, share[0], share[-1] + 1, share[-1] + lags + 1]
+    )
+    return np.concatenate([ends[before:first], ends[stop:after]])

@@ -1,0 +1,37 @@
+"""The way from history to a model."""
+
+from typing import Any
+
+from lagwatch.shared_format.model import Model
+from lagwatch.trainer.blocks import Progress, no_progress
+from lagwatch.trainer.history import History, as_history
+from lagwatch.trainer.settings import Settings
+
+
+def fit(X: object, *, period: float | None = None, progress: Progress | None = None, **options: Any) -> Model:
+    """Train a monitor on normal operation.
+
+    X is a 2-D array, a data frame or a History: rows in time order, NaN for missing. `period` is the seconds
+    between rows, for data without times. The options are the fields of `Settings`, such as `method`, `lags`,
+    `components` and `alpha`. Raises InputError, with the cure, if the data cannot give a usable model.
+    """
+    settings = Settings.of(**options)
+    return train(as_history(X, period=period), settings, progress)
+
+
+def train(history: History, settings: Settings, progress: Progress | None = None) -> Model:
+    # Scoring and replay import this package too, and should not wait for scipy.
+    from lagwatch.trainer.assembly import assemble
+    from lagwatch.trainer.classic import fit_classic
+    from lagwatch.trainer.preparation import prepare
+
+    prepared = prepare(history, settings, progress or no_progress)
+    method = fit_classic
+    if settings.method == "predictive":
+        try:
+            from lagwatch.trainer.predictive import fit_predictive as method
+        except ImportError:
+            import msgspec
+
+            settings = msgspec.structs.replace(settings, method="classic")
+    return assemble(prepared, method(prepared.data, settings), settings)
