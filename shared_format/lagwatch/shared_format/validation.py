@@ -11,6 +11,7 @@ from lagwatch.shared_format.model import MAX_COLUMNS, MAX_WINDOW, Model
 from lagwatch.shared_format.results import Status
 
 _MAX_COUNT = 2**31
+_SMALLEST_DIVISOR = 1e-100
 
 
 def validate(model: Model) -> None:
@@ -64,7 +65,7 @@ def _check_arrays(model: Model) -> None:
         ("eigenvalues", model.eigenvalues),
         ("the diagonal of precision", model.precision[cells * (cells + 3) // 2]),
     ):
-        _require((array >= np.finfo(float).tiny).all(), f"{name} must be positive")
+        _require((array >= _SMALLEST_DIVISOR).all(), f"{name} must be at least {_SMALLEST_DIVISOR}")
 
 
 def _check_settings(model: Model) -> None:

@@ -1,0 +1,162 @@
+"""Eight float64 values as one numba value. LLVM maps them to whatever registers the CPU has.
+
+Every operation works lane by lane or in a fixed order, so the register width never changes the bits.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from lagwatch.runtime.kernel.jit import emits
+from lagwatch.shared_format.model import LANES
+
+Lanes: TypeAlias = Any
+Value: TypeAlias = Any  # an LLVM value
+Builder: TypeAlias = Any
+
+VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+DOUBLES = types.CPointer(types.float64)
+INTEGERS = types.CPointer(types.int64)
+
+
+class _LanesType(types.Type):  # type: ignore[misc]
+    pass
+
+
+_lanes = _LanesType("lanes")
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, VECTOR))
+
+
+def _define_operator(operation: Callable[..., Any], instruction: str) -> None:
+    type_callable(operation)(lambda _: lambda left, right: _lanes if left == right == _lanes else None)
+    lower_builtin(operation, _lanes, _lanes)(
+        lambda _context, builder, _signature, values: getattr(builder, instruction)(*values)
+    )
+
+
+_define_operator(operator.add, "fadd")
+_define_operator(operator.sub, "fsub")
+_define_operator(operator.mul, "fmul")
+
+
+def _shuffle(builder: Builder, vector: Value, places: list[int]) -> Value:
+    return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), len(places))(places))
+
+
+def emit_splat(builder: Builder, scalar: Value) -> Value:
+    single = builder.insert_element(ir.VectorType(scalar.type, LANES)(None), scalar, ir.IntType(32)(0))
+    return _shuffle(builder, single, [0] * LANES)
+
+
+def emit_load(builder: Builder, pointer: Value, index: Value) -> Value:
+    return builder.load(_vector_at(builder, pointer, index), align=8)
+
+
+def emit_store(builder: Builder, pointer: Value, index: Value, vector: Value) -> None:
+    builder.store(vector, _vector_at(builder, pointer, index), align=8)
+
+
+def _vector_at(builder: Builder, pointer: Value, index: Value) -> Value:
+    return builder.bitcast(builder.gep(pointer, [index]), VECTOR.as_pointer())
+
+
+def _first_lanes(builder: Builder, count: Value) -> Value:
+    places = ir.VectorType(count.type, LANES)(list(range(LANES)))
+    return builder.icmp_signed("<", places, emit_splat(builder, count))
+
+
+def _count(builder: Builder, mask: Value) -> Value:
+    return builder.ctpop(builder.zext(builder.bitcast(mask, ir.IntType(LANES)), ir.IntType(64)))
+
+
+def _fold(builder: Builder, vector: Value, combine: Callable[[Value, Value], Value]) -> Value:
+    while (half := vector.type.count // 2) > 0:
+        places = list(range(2 * half))
+        vector = combine(_shuffle(builder, vector, places[:half]), _shuffle(builder, vector, places[half:]))
+    return builder.extract_element(vector, ir.IntType(32)(0))
+
+
+def _pick(builder: Builder, comparison: str, left: Value, right: Value) -> Value:
+    return builder.select(builder.fcmp_ordered(comparison, left, right), left, right)
+
+
+splat = emits(_lanes(types.float64))(emit_splat)
+load = emits(_lanes(DOUBLES, types.int64))(emit_load)
+store = emits(types.void(DOUBLES, types.int64, _lanes))(emit_store)
+
+
+@emits(DOUBLES(DOUBLES, types.int64))
+def offset(builder: Builder, pointer: Value, count: Value) -> Value:
+    return builder.gep(pointer, [count])
+
+
+@emits(DOUBLES(types.int64))
+def doubles_at(builder: Builder, address: Value) -> Value:
+    return builder.inttoptr(address, ir.DoubleType().as_pointer())
+
+
+@emits(_lanes(DOUBLES, types.int64, types.int64))
+def load_first(builder: Builder, pointer: Value, index: Value, count: Value) -> Value:
+    """Reads no memory past `count` values; the other lanes are zero."""
+    operands = [_vector_at(builder, pointer, index), ir.IntType(32)(8), _first_lanes(builder, count)]
+    operands.append(VECTOR(None))
+    kind = ir.FunctionType(VECTOR, [operand.type for operand in operands])
+    masked_load = cgutils.get_or_insert_function(builder.module, kind, f"llvm.masked.load.v{LANES}f64.p0")
+    return builder.call(masked_load, operands)
+
+
+@emits(_lanes(DOUBLES, INTEGERS, types.int64, types.int64))
+def gather_first(builder: Builder, pointer: Value, places: Value, index: Value, count: Value) -> Value:
+    """The values at eight places, which must all be readable; lanes past `count` are zero."""
+    vector = VECTOR(None)
+    for lane in range(LANES):
+        place = builder.load(builder.gep(places, [builder.add(index, index.type(lane))]))
+        value = builder.load(builder.gep(pointer, [place]))
+        vector = builder.insert_element(vector, value, ir.IntType(32)(lane))
+    return builder.select(_first_lanes(builder, count), vector, VECTOR(None))
+
+
+@emits(_lanes(_lanes, types.float64))
+def nan_beyond(builder: Builder, vector: Value, bound: Value) -> Value:
+    """NaN in each lane whose magnitude is over the bound."""
+    kind = ir.FunctionType(VECTOR, [VECTOR])
+    absolute = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fabs.v{LANES}f64")
+    within = builder.fcmp_ordered("<=", builder.call(absolute, [vector]), emit_splat(builder, bound))
+    return builder.select(within, vector, VECTOR([float("nan")] * LANES))
+
+
+@emits(types.int64(_lanes))
+def count_nan(builder: Builder, vector: Value) -> Value:
+    return _count(builder, builder.fcmp_unordered("uno", vector, vector))
+
+
+@emits(types.int64(_lanes, _lanes))
+def count_changed(builder: Builder, left: Value, right: Value) -> Value:
+    """A lane with a NaN on either side has not changed."""
+    return _count(builder, builder.fcmp_ordered("!=", left, right))
+
+
+@emits(_lanes(_lanes, _lanes))
+def at_most(builder: Builder, vector: Value, bound: Value) -> Value:
+    return _pick(builder, "<", vector, bound)
+
+
+@emits(_lanes(_lanes, _lanes))
+def at_least(builder: Builder, vector: Value, bound: Value) -> Value:
+    return _pick(builder, ">", vector, bound)
+
+
+@emits(types.float64(_lanes))
+def total(builder: Builder, vector: Value) -> Value:
+    """((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))"""
+    return _fold(builder, vector, builder.fadd)
+
+
+@emits(types.float64(_lanes))
+def largest(builder: Builder, vector: Value) -> Value:
+    return _fold(builder, vector, lambda left, right: _pick(builder, ">", left, right))
