@@ -82,7 +82,7 @@ class Batch:
     def _run_in_parts(
         self, rows: NDArray[Any], state: State, parts: int, explain: int, out: Diagnosis
     ) -> Workspace:
-        """Each part guesses its starting state from the rows just before it. A wrong guess is scored again."""
+        """Each part guesses its starting state from the rows before it, and is scored again if wrong."""
 
         def score_part(span: range) -> tuple[bytes, Workspace]:
             workspace = self._workspace(state)

@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
+from lagwatch.shared_format import Model
 from lagwatch.shared_format.arrays import Floats, Integers
 
 
@@ -24,3 +25,15 @@ class Blame(Struct, frozen=True):
 def rank_columns(contributions: Floats, count: int) -> Integers:
     """The columns with the largest contributions, largest first, along the last axis."""
     return np.argsort(-contributions, axis=-1, kind="stable")[..., :count]
+
+
+def top_blame(
+    model: Model, values: Floats, contributions: Floats, expected: Floats, count: int = 3
+) -> list[Blame]:
+    """From one sample's rows of the model's columns. Dropped and lost tags are never blamed."""
+    whole = float(contributions.sum())
+    return [
+        Blame(model.columns[at], part, part / whole, float(values[at]), float(expected[at]), model.units[at])
+        for at in rank_columns(contributions, count).tolist()
+        if (part := float(contributions[at])) > 0
+    ]

@@ -62,7 +62,7 @@ def _by_name(model: Model, source: Any, names: Sequence[Any], shape: tuple[int, 
 def _numbers(data: Any, label: str = "") -> NDArray[Any]:
     try:
         if isinstance(data, np.ma.MaskedArray):
-            data = data.astype(np.float64).filled(np.nan)
+            data = np.ma.filled(data.astype(np.float64), np.nan)
         values = np.asarray(data)
         if values.dtype.kind == "O":
             values = values.astype(np.float64)
@@ -76,7 +76,7 @@ def _numbers(data: Any, label: str = "") -> NDArray[Any]:
 def _find_gaps(model: Model, times: Any) -> Integers:
     if model.period is None or len(times) < 2:
         return _NO_GAPS
-    instants = np.asarray(getattr(times, "values", times))  # pandas' `values` are UTC in any zone
+    instants = np.asarray(times, "datetime64[us]")
     steps = np.diff(instants) / np.timedelta64(1, "s") / model.period
     if not (steps > 0).all():
         raise InputError("the frame's times must rise from each row to the next")

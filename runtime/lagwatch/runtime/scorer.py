@@ -1,6 +1,6 @@
 """The runtime's public face: one model, scored sample by sample or a history at a time."""
 
-import math
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 from numpy import ndarray
 
 from lagwatch.runtime.batch import Batch, Diagnosis
-from lagwatch.runtime.diagnosis import Blame, rank_columns
+from lagwatch.runtime.diagnosis import Blame, top_blame
 from lagwatch.runtime.inputs import as_row, as_rows
 from lagwatch.runtime.kernel.pipeline import (
     EXPLAIN_ALL,
@@ -37,26 +37,25 @@ class Scorer:
     def __init__(self, model: Model, state: State | None = None, *, watch_frozen: bool = False) -> None:
         validate(model)
         self.model = model
-        packed = PackedModel(model)
-        self._live = Workspace(packed, block_rows=1, watch_frozen=False)
-        self._batch = Batch(packed, watch_frozen=watch_frozen)
+        self._watch_frozen = watch_frozen
+        self._live = Workspace(PackedModel(model), block_rows=1, watch_frozen=False)
         self._frame, self._address, self._step = self._live.frame, self._live.address, compiled_step()
         self._fresh = State.fresh(model)
         self._no_data = np.full(len(model.columns), np.nan)
-        self._run_self_test()
+        self.reset()
+        self._run_self_test(self.step_through)
         self._frame.frozen_after = model.frozen_after if watch_frozen else 0
         self.reset(state)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A copy must not share this scorer's raw addresses.
-        return _rebuild, (self.model, self.state, self._frame.frozen_after > 0)
+        return _rebuild, (self.model, self.state, self._watch_frozen)
 
-    def _run_self_test(self) -> None:
-        self.reset()
+    def _run_self_test(self, score: Callable[[Floats], Scores]) -> None:
         test = self.model.self_test
         rows = np.zeros((len(test.rows), len(self.model.columns)))
         rows[:, self.model.used] = test.rows
-        found, expected = self.step_through(rows), Scores.from_table(test.expected)
+        found, expected = score(rows), Scores.from_table(test.expected)
         if (row := found.first_difference(expected)) is not None:
             raise ModelError(
                 f"the self-test failed at its row {row}: this runtime gives {found.describe(row)}, "
@@ -137,18 +136,15 @@ class Scorer:
         return self._explain()[1].copy()
 
     def top_tags(self, count: int = 3) -> list[Blame]:
-        model, (contributions, expected) = self.model, self._explain()
-        used = contributions[list(model.used)]
-        values, whole = self._live.newest_row(), float(used.sum())
-        blamed = []
-        for tag in rank_columns(used, count).tolist():
-            column, part = model.used[tag], float(used[tag])
-            if 0 < part < math.inf:
-                name, unit = model.columns[column], model.units[column]
-                blamed.append(
-                    Blame(name, part, part / whole, float(values[tag]), float(expected[column]), unit)
-                )
-        return blamed
+        values = self._no_data.copy()
+        values[list(self.model.used)] = self._live.newest_row()
+        return top_blame(self.model, values, *self._explain(), count)
+
+    @cached_property
+    def _batch(self) -> Batch:
+        unwatched = Batch(self._live.packed, watch_frozen=False)
+        self._run_self_test(lambda rows: unwatched.run(rows, self._fresh).scores)
+        return Batch(self._live.packed, watch_frozen=True) if self._watch_frozen else unwatched
 
     def score(self, data: Any, *, threads: int | None = None) -> Scores:
         """A history from a fresh state, on all cores by default. The live state is left alone."""

@@ -85,7 +85,7 @@ class Workspace:
         frame.head, frame.filled, frame.tainted = 0, len(state.recent), 0
         if frame.filled:
             buffers["ring"][: frame.filled, : frame.tags] = newest_first = state.recent[::-1]
-            ages = np.isnan(newest_first).any(axis=1).nonzero()[0]
+            ages = np.isnan(newest_first).nonzero()[0]
             frame.tainted = frame.depth - int(ages[0]) if len(ages) else 0
         buffers["drift"][: len(state.drift)] = state.drift
         buffers["last_row"][: frame.tags] = state.last_row

@@ -32,7 +32,10 @@ def _store(value: Any) -> object:
 
 def restore_array(_type: type, plain: object) -> Floats:
     """The decoding hook for msgspec. The array is a read-only view of the stored bytes."""
-    stored = msgspec.convert(plain, _Stored)
+    try:
+        stored = msgspec.convert(plain, _Stored)
+    except msgspec.ValidationError as error:
+        raise ValueError(error) from error  # msgspec adds the field's path to a plain ValueError
     if min(stored.shape, default=-1) < 0 or math.prod(stored.shape) * 8 != len(stored.data):
         raise ValueError(f"shape {list(stored.shape)} does not match its {len(stored.data)} bytes")
     return np.frombuffer(stored.data, "<f8").reshape(stored.shape)

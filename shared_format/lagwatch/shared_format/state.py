@@ -18,7 +18,7 @@ class State(msgspec.Struct, eq=False, kw_only=True, forbid_unknown_fields=True):
     alarm: bool = False
     over_run: int = 0  # samples in a row over a limit, up to the on-delay
     under_run: int = 0  # samples that count towards clearing, up to the off-delay
-    excused: tuple[int, ...] = ()  # tags that were already lost when the on-delay last ran out
+    excused: tuple[int, ...] = ()  # tags that were already lost when the alarm was raised
     last_row: Floats  # the latest usable row, when watching for frozen inputs
     still_run: int = 0  # rows in a row like that one, up to frozen_after + 1
 

@@ -103,9 +103,9 @@ class Reference:
     def _frozen(self, rows: Floats) -> Flags:
         state, limit = self.state, self.model.frozen_after
         series = np.vstack([state.last_row, rows])
-        moved = ((series[1:] < series[:-1]) | (series[1:] > series[:-1])).any(axis=1)
+        moved = np.count_nonzero(np.abs(np.diff(series, axis=0)) > 0, axis=1)
         frozen = np.empty(len(rows), bool)
-        for place, has_moved in enumerate(moved.tolist()):
+        for place, has_moved in enumerate(moved):
             state.still_run = 1 if has_moved else min(state.still_run, limit) + 1
             frozen[place] = state.still_run > limit
         state.last_row = series[-1].copy()
@@ -131,7 +131,7 @@ class Reference:
         for rows in rows_by_pattern.values():
             cells = np.flatnonzero(missing[rows[0]])
             coupling = self._precision[:, cells]
-            z[np.ix_(rows, cells)] = -project(project(z[rows], coupling), invert(coupling[cells]))
+            z[np.ix_(np.array(rows), cells)] = -project(project(z[rows], coupling), invert(coupling[cells]))
         return z
 
     def _residual_spe(self, z: Floats, scores: Floats) -> Floats:
@@ -162,12 +162,10 @@ class Reference:
         calm = (t2 <= share * limits.t2) & (spe <= share * limits.spe)
         alarm = []
         for place in range(len(t2)):
-            if exceeds[place] and state.over_run < settings.on_delay:
-                state.over_run += 1
-                if state.over_run == settings.on_delay:
+            if scored[place]:
+                state.over_run = min(state.over_run + 1, settings.on_delay) if exceeds[place] else 0
+                if state.over_run == settings.on_delay and not state.alarm:
                     state.alarm, state.excused = True, tuple(np.flatnonzero(lost[place]).tolist())
-            elif scored[place] and not exceeds[place]:
-                state.over_run = 0
             if not (state.alarm and calm[place]):
                 state.under_run = 0
             elif set(np.flatnonzero(lost[place]).tolist()) <= set(state.excused):

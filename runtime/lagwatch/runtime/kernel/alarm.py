@@ -10,12 +10,9 @@ def update_alarm(frame: Frame, row: int) -> None:
     """For a row with statistics."""
     # Written so that a NaN exceeds.
     frame.exceeds = not ((frame.t2 <= frame.t2_limit) & (frame.spe <= frame.spe_limit))
-    if not frame.exceeds:
-        frame.over_run = 0
-    elif frame.over_run < frame.on_delay:
-        frame.over_run += 1
-        if frame.over_run == frame.on_delay:
-            _raise_alarm(frame, row)
+    frame.over_run = min(frame.over_run + 1, frame.on_delay) if frame.exceeds else 0
+    if frame.over_run == frame.on_delay and not frame.alarm:
+        _raise_alarm(frame, row)
     if frame.alarm and frame.t2 <= frame.t2_calm and frame.spe <= frame.spe_calm:
         _count_towards_clearing(frame, row)
     else:

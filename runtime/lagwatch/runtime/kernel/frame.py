@@ -126,7 +126,7 @@ register_model(_FrameType)(models.RecordModel)
 
 def _lay_out() -> Any:
     """Give ctypes and numba the same layout, from the annotations."""
-    python_types = {int: ctypes.c_int64, float: ctypes.c_double}
+    python_types: dict[type, Any] = {int: ctypes.c_int64, float: ctypes.c_double}
     numba_types = {int: types.int64, float: types.float64}
     kinds = Frame.__annotations__
     Frame._fields_ = [(name, python_types.get(kind, ctypes.c_void_p)) for name, kind in kinds.items()]

@@ -28,7 +28,7 @@ def subroutine(function: Function) -> Function:
 
 
 def emits(signature: Any) -> Callable[[Callable[..., Any]], Any]:
-    """Make a function that writes LLVM IR callable from compiled code, less its first argument, the builder."""
+    """Let compiled code call a function that writes LLVM IR. Its first argument is the IR builder."""
 
     def declare(emit: Callable[..., Any]) -> Any:
         @wraps(emit)

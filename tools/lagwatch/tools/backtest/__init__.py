@@ -1,0 +1,1 @@
+"""What a model would have said about a stretch of history."""

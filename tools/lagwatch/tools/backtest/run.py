@@ -1,0 +1,65 @@
+"""Scores a history block by block, as the gateway would have, and collects its alarm episodes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from lagwatch.runtime import Scorer
+from lagwatch.runtime.batch import Diagnosis
+from lagwatch.runtime.diagnosis import Blame, top_blame
+from lagwatch.shared_format import Model, Scores, Status
+from lagwatch.shared_format.arrays import Flags, Floats
+from lagwatch.trainer.history import History
+
+BlockSink = Callable[[int, Floats, Diagnosis], None]
+
+
+@dataclass(frozen=True)
+class Episode:
+    start: int  # the row that raised the alarm
+    stop: int  # the row after its last
+    blamed: list[Blame]  # when it was raised
+
+
+@dataclass(frozen=True, eq=False)
+class Backtest:
+    model: Model
+    history: History
+    scores: Scores
+    episodes: list[Episode]
+
+    @property
+    def scored(self) -> Flags:
+        scored: Flags = (self.scores.codes == Status.OK) | (self.scores.codes == Status.DEGRADED)
+        return scored
+
+
+def backtest(
+    model: Model,
+    history: History,
+    sink: BlockSink | None = None,
+    progress: Callable[[str, float], None] | None = None,
+) -> Backtest:
+    """The history has the model's columns. `sink` gets each block's first row number, values and results."""
+    scorer, scores, blamed = Scorer(model, watch_frozen=True), Scores.empty(len(history)), []
+    for start, values in history.blocks():
+        was_in_alarm = scorer.alarm
+        block = scorer.diagnose(values, flagged_only=True)
+        for field in fields(Scores):
+            getattr(scores, field.name)[start : start + len(values)] = getattr(block.scores, field.name)
+        for row in np.flatnonzero(np.diff(block.scores.alarm, prepend=was_in_alarm) & block.scores.alarm):
+            blamed.append(top_blame(model, values[row], block.contributions[row], block.expected[row]))
+        if sink:
+            sink(start, values, block)
+        if progress:
+            progress("scoring", (start + len(values)) / len(history))
+    spans = true_runs(scores.alarm)
+    episodes = [Episode(*span, tags) for span, tags in zip(spans, blamed, strict=True)]
+    return Backtest(model, history, scores, episodes)
+
+
+def true_runs(flags: Flags) -> list[tuple[int, int]]:
+    """The start and stop of each run of True."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))
