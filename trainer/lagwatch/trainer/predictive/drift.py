@@ -1,0 +1,58 @@
+"""Sets how far each tag may stray, for a while, from the value that the other tags imply."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from lagwatch.shared_format.arrays import Floats
+from lagwatch.trainer.predictive.averages import moving_average
+from lagwatch.trainer.predictive.wandering import Wandering
+
+# The drift at which a tag alarms. Near the quantile of a unit normal, so it weighs fairly in contributions.
+LIMIT = 4.5
+CLIP = 2.5 * LIMIT
+# In deviations of the tag, as are all sizes of bias here.
+GROSS_SHIFT = 10.0
+_LEAST_BIAS, _LEAST_BIAS_UNSETTLED, _BIAS_PER_UNREST = 0.2, 3.0, 40.0
+_SLOWEST, _FASTEST = 0.06, 0.2
+# Slow variation has a heavier tail than a short history shows.
+_MARGIN = 1.1
+
+
+@dataclass(frozen=True, eq=False)
+class DriftChart:
+    weight: float
+    bias_gains: Floats  # one a tag: the drift for each unit of estimated bias
+    level_gains: Floats  # and for each unit of its own level
+
+    def combine(self, biases: Floats, levels: Floats) -> Floats:
+        """Is linear, so it serves for values and for the weights that give them."""
+        return biases * self.bias_gains + levels * self.level_gains
+
+    def peak(self, biases: Floats, levels: Floats) -> Floats:
+        """The largest squared drift at each sample, as a share of its limit."""
+        drift = moving_average(np.clip(self.combine(biases, levels), -CLIP, CLIP), self.weight)
+        peak: Floats = np.max(drift**2, axis=1) / LIMIT**2
+        return peak
+
+
+def chart_drift(biases: Floats, wandering: Wandering, alpha: float) -> DriftChart:
+    """From held-out biases. On an unsettled plant only large ones count, and those need little averaging."""
+    least = float(np.clip(_BIAS_PER_UNREST * wandering.unrest, _LEAST_BIAS, _LEAST_BIAS_UNSETTLED))
+    weight = max(_FASTEST * least / _LEAST_BIAS_UNSETTLED, _SLOWEST)
+    drift = moving_average(biases, weight)
+    quantile = -stdtrit(max(len(drift) * weight, 3), alpha / 2 / drift.shape[1])
+    fitted = _MARGIN * quantile * np.sqrt(np.mean(drift**2, axis=0))
+    limits = np.clip(np.maximum(fitted, _counted(drift, alpha)), least, GROSS_SHIFT)
+    return DriftChart(
+        weight=weight,
+        bias_gains=LIMIT / limits * ~wandering.free,
+        level_gains=LIMIT / GROSS_SHIFT * wandering.wanders,
+    )
+
+
+def _counted(drift: Floats, alpha: float) -> Floats:
+    """Each tag's largest drift but for its share of false alarms."""
+    rank = len(drift) - 1 - int(alpha / drift.shape[1] * len(drift))
+    return np.partition(np.abs(drift), rank, axis=0)[rank]

@@ -1,0 +1,92 @@
+"""Chooses the lags and the noise floor by how well they predict held-out history."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lagwatch.shared_format.arrays import Floats
+from lagwatch.trainer.data import TrainingData, spread_sample
+from lagwatch.trainer.folds import Fold, Folds, make_folds
+from lagwatch.trainer.moments import Moments
+from lagwatch.trainer.predictive.predictor import Predictor, with_allowances
+from lagwatch.trainer.predictive.wandering import Wandering, find_wandering
+
+# Shares of a tag's variance. The least covers live values that a deadband has made coarser than history.
+_NOISE_FLOORS = (0.002, 0.02, 0.2)
+# What a further lag must gain for each tag, in log variance of the errors.
+_LAG_PRICE = 0.02
+_WINDOWS_A_FOLD = 500
+_ROUNDING = 1e-13
+
+
+@dataclass(frozen=True, eq=False)
+class Structure:
+    """What the final model and the models of all folds have in common."""
+
+    lags: int
+    noise: float
+    tag_scales: Floats
+    wandering: Wandering
+
+    @property
+    def width(self) -> int:
+        return len(self.tag_scales) * (self.lags + 1)
+
+    @property
+    def scales(self) -> Floats:
+        return np.tile(self.tag_scales, self.lags + 1)
+
+    def covariance(self, moments: Moments) -> Floats:
+        return moments.head(self.width).covariance / np.outer(self.scales, self.scales)
+
+    def predictor(self, moments: Moments) -> Predictor:
+        allowed = with_allowances(self.covariance(moments), self.wandering.offsets, self.noise)
+        return Predictor.of(allowed, len(self.tag_scales))
+
+
+def choose_structure(data: TrainingData, lag_choices: range) -> tuple[Structure, Folds]:
+    """The folds come back with the chosen lags."""
+    folds = make_folds(data, lag_choices[-1])
+    scales = _tag_scales(folds.total.head(len(data.used)))
+    wandering = find_wandering(folds, scales)
+    samples = [_sample(folds, fold) for fold in folds.parts]
+
+    def loss(structure: Structure) -> float:
+        data.progress("choosing the lags", structure.lags / lag_choices.stop)
+        losses = [_losses(structure, *pair) for pair in zip(folds.parts, samples, strict=True)]
+        return float(np.median(np.concatenate(losses))) / len(scales) + _LAG_PRICE * structure.lags
+
+    candidates = (
+        Structure(lags, noise, scales, wandering) for lags in lag_choices for noise in _NOISE_FLOORS
+    )
+    best = min(candidates, key=loss)
+    return best, _with_lags(folds, best)
+
+
+def _tag_scales(moments: Moments) -> Floats:
+    """Taken anew, since trimmed rows may have swollen the history's. A tag left constant keeps its old one."""
+    variances = moments.covariance.diagonal()
+    return np.sqrt(np.where(variances > _ROUNDING * moments.mean**2, variances, 1))
+
+
+def _sample(folds: Folds, fold: Fold) -> Floats:
+    """Held-out windows, centred as the fold's model would centre them."""
+    windows = folds.data.windows(spread_sample(fold.ends, _WINDOWS_A_FOLD), folds.lags)
+    return np.vstack(list(windows)) - fold.training.mean
+
+
+def _losses(structure: Structure, fold: Fold, windows: Floats) -> Floats:
+    """Twice the negative Gaussian log-likelihood of each window's newest sample, but for a constant."""
+    predictor = structure.predictor(fold.training)
+    errors = windows[:, : structure.width] @ (predictor.error_weights() / structure.scales[:, None])
+    losses: Floats = np.sum(errors**2, axis=1) + predictor.log_determinant
+    return losses
+
+
+def _with_lags(folds: Folds, structure: Structure) -> Folds:
+    """Reads the history again only if it is so broken up that shorter windows are many more."""
+    if len(folds.data.window_ends(structure.lags)) > 1.02 * folds.total.count:
+        return make_folds(folds.data, structure.lags)
+    width = structure.width
+    parts = (Fold(fold.ends, fold.held_out.head(width), fold.training.head(width)) for fold in folds.parts)
+    return Folds(folds.data, structure.lags, folds.total.head(width), tuple(parts))
