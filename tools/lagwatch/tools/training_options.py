@@ -27,7 +27,7 @@ def add_training_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the alarm").add_argument
     add("--on-delay", type=_number, metavar="N", help="samples over a limit that raise it (default: 5)")
     add("--off-delay", type=_number, metavar="N", help="samples back under that clear it (default: 10)")
-    add("--deadband", type=_number, metavar="SHARE", help="how far under the limits (default: 10%%)")
+    add("--deadband", type=_number, metavar="SHARE", help="how far under the limits (default: up to 10%%)")
     add("--max-missing", type=_number, metavar="SHARE", help="of tags that may be estimated (default: 20%%)")
 
 

@@ -6,23 +6,25 @@ import msgspec
 import numpy as np
 
 from lagwatch.shared_format.arrays import Floats
-from lagwatch.shared_format.model import AlarmSettings, Model
+from lagwatch.shared_format.model import Model
 from lagwatch.shared_format.provenance import Assessment, Provenance
 from lagwatch.shared_format.window import pack_symmetric
 from lagwatch.trainer.blocks import extent, runs
 from lagwatch.trainer.data import TrainingData
-from lagwatch.trainer.false_alarms import episode_rate
+from lagwatch.trainer.false_alarms import alarm_settings, episode_rate, exceed_rate
 from lagwatch.trainer.fitted import Fitted
+from lagwatch.trainer.guards import data_warnings
 from lagwatch.trainer.history.instants import format_instant
+from lagwatch.trainer.pca import PRECISION_FLOOR, floored_inverse
 from lagwatch.trainer.preparation import Prepared
 from lagwatch.trainer.self_test import NO_SELF_TEST, with_self_test
 from lagwatch.trainer.settings import Settings
+from lagwatch.trainer.verdict import detectable_offsets, model_warnings, refuse_unusable
 
-# Share of each cell's variance. It keeps a near-exact relation between tags from magnifying rounding.
-_PRECISION_FLOOR = 1e-3
 _LEAST_FROZEN = 60
 _STANDSTILL_FACTOR = 5
 _SELF_TEST_ROWS = 16
+_NOT_ASSESSED = Assessment(choices={}, dropped={}, warnings=(), exceed_rate=1, false_alarm_rate=1)
 
 
 def assemble(prepared: Prepared, fitted: Fitted, settings: Settings) -> Model:
@@ -43,27 +45,19 @@ def assemble(prepared: Prepared, fitted: Fitted, settings: Settings) -> Model:
         spectrum=fitted.spectrum,
         error_weights=no_weights if fitted.error_weights is None else fitted.error_weights,
         drift_weights=no_weights if fitted.drift_weights is None else fitted.drift_weights,
-        precision=pack_symmetric(_precision(fitted.covariance)),
+        precision=pack_symmetric(floored_inverse(fitted.covariance, PRECISION_FLOOR)),
         smoothing=fitted.smoothing,
         limits=fitted.limits,
-        alarm=AlarmSettings(
-            on_delay=settings.on_delay, off_delay=settings.off_delay, deadband=float(settings.deadband)
-        ),
+        alarm=alarm_settings(fitted.held_out_levels, settings),
         max_missing=_max_missing(len(data.used), settings.max_missing),
         frozen_after=_frozen_after(prepared),
         profile=data.profile,
-        assessment=_assessment(prepared, fitted, settings),
+        assessment=_NOT_ASSESSED,
         provenance=_provenance(prepared, settings),
         self_test=NO_SELF_TEST,
     )
+    model = msgspec.structs.replace(model, assessment=_assess(model, prepared, fitted, settings))
     return with_self_test(model, _self_test_rows(data, fitted.lags))
-
-
-def _precision(covariance: Floats) -> Floats:
-    deviations = np.sqrt(covariance.diagonal())
-    units = np.outer(deviations, deviations)
-    precision: Floats = np.linalg.inv(covariance / units + _PRECISION_FLOOR * np.eye(len(units))) / units
-    return precision
 
 
 def _max_missing(tags: int, share: float) -> int:
@@ -75,14 +69,22 @@ def _frozen_after(prepared: Prepared) -> int:
     return max(_STANDSTILL_FACTOR * int((stops - starts).max(initial=0)), _LEAST_FROZEN)
 
 
-def _assessment(prepared: Prepared, fitted: Fitted, settings: Settings) -> Assessment:
-    exceeds = (fitted.held_out_t2 > fitted.limits.t2) | (fitted.held_out_spe > fitted.limits.spe)
+def _assess(model: Model, prepared: Prepared, fitted: Fitted, settings: Settings) -> Assessment:
+    levels, offset = fitted.held_out_levels, float(np.median(detectable_offsets(model)))
+    exceeding = exceed_rate(levels, settings.alpha)
+    refuse_unusable(offset, exceeding, settings)
+    sensitivity = f"an offset of about {offset:,.1f} deviations in a typical tag reaches a limit by itself"
     return Assessment(
-        choices=prepared.choices | fitted.choices,
+        choices=prepared.choices | fitted.choices | {"sensitivity": sensitivity},
         dropped=prepared.dropped,
-        warnings=prepared.warnings + fitted.warnings,
-        exceed_rate=max(float(exceeds.mean()), settings.alpha),
-        false_alarm_rate=episode_rate(exceeds, settings.on_delay),
+        warnings=(
+            *model_warnings(offset, exceeding, fitted.instability, settings),
+            *fitted.warnings,
+            *prepared.warnings,
+            *data_warnings(prepared.data, prepared.survey, fitted.lags, settings),
+        ),
+        exceed_rate=exceeding,
+        false_alarm_rate=episode_rate(levels, settings.alpha, model.alarm),
     )
 
 

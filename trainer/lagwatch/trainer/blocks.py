@@ -5,8 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from lagwatch.shared_format.arrays import Flags, Floats, Integers
-from lagwatch.shared_format.model import MAX_MAGNITUDE
+from lagwatch.shared_format.arrays import Flags, Integers
 
 Progress: TypeAlias = Callable[[str, float], None]
 
@@ -37,7 +36,10 @@ def runs(flags: Flags) -> tuple[Integers, Integers]:
     return edges[::2], edges[1::2]
 
 
-def present(values: Floats) -> Flags:
-    """The cells that scoring, too, takes as readings."""
-    flags: Flags = np.abs(values) <= MAX_MAGNITUDE
-    return flags
+def whole_windows(rows: Flags, lags: int) -> Flags:
+    """The rows that are set, and whose `lags` predecessors are too."""
+    whole = rows.copy()
+    whole[:lags] = False
+    for lag in range(1, min(lags, len(rows)) + 1):
+        whole[lag:] &= rows[:-lag]
+    return whole

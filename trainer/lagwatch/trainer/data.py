@@ -8,11 +8,20 @@ import numpy as np
 
 from lagwatch.shared_format.arrays import Flags, Floats, Integers
 from lagwatch.shared_format.provenance import Profile
-from lagwatch.trainer.blocks import Progress, blocks
+from lagwatch.trainer.blocks import Progress, blocks, whole_windows
 from lagwatch.trainer.history import History
 
 # Long enough for a moving average to settle, short enough to spread a sample over the whole history.
 _STRETCH = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    """Values for missing cells."""
+
+    rows: Integers  # ascending
+    tags: Integers
+    values: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +33,7 @@ class TrainingData:
     profile: Profile  # its mean and deviation standardise the tags
     usable: Flags  # by row: selected, and with a value for every used tag
     progress: Progress
+    estimates: Estimates | None = None
 
     @property
     def tags(self) -> tuple[str, ...]:
@@ -35,9 +45,15 @@ class TrainingData:
         return replace(self, usable=usable)
 
     def readings(self, span: range) -> Floats:
-        """The used tags, in engineering units and as the history has them."""
+        """The used tags, in engineering units."""
         values = self.history.values[span.start : span.stop]
-        return values if len(self.used) == values.shape[1] else values.take(self.used, axis=1)
+        if self.estimates is None and len(self.used) == values.shape[1]:
+            return values
+        values = values.take(self.used, axis=1)
+        if filled := self.estimates:
+            inside = slice(*filled.rows.searchsorted([span.start, span.stop]))
+            values[filled.rows[inside] - span.start, filled.tags[inside]] = filled.values[inside]
+        return values
 
     def rows(self, span: range) -> Floats:
         """Standardised. Rows that are not usable are zero."""
@@ -48,11 +64,7 @@ class TrainingData:
 
     def window_ends(self, lags: int) -> Integers:
         """Every window whose rows are all usable."""
-        whole = self.usable.copy()
-        whole[:lags] = False
-        for lag in range(1, min(lags, len(whole)) + 1):
-            whole[lag:] &= self.usable[:-lag]
-        return np.flatnonzero(whole)
+        return np.flatnonzero(whole_windows(self.usable, lags))
 
     def windows(self, ends: Integers, lags: int) -> Iterator[Floats]:
         """The standardised lag matrix of the given windows (ascending), a block at a time."""
@@ -71,7 +83,7 @@ def spread_sample(ends: Integers, most: int) -> Integers:
         return ends
     stretches = max(most // _STRETCH, 1)
     starts = (np.arange(stretches) + 0.5) * len(ends) / stretches - min(most, _STRETCH) / 2
-    return ends[(starts.astype(np.int64)[:, None] + np.arange(min(most, _STRETCH))).ravel()]
+    return ends.take(starts.astype(np.int64)[:, None] + np.arange(min(most, _STRETCH))).ravel()
 
 
 def _clusters(ends: Integers) -> list[Integers]:

@@ -1,12 +1,53 @@
-"""How often a model will cry wolf, judged from its out-of-fold statistics."""
+"""How often a model will cry wolf, judged from its out-of-fold statistics.
+
+`levels` are each held-out sample's larger statistic, as a share of its limit, in time order.
+"""
 
 import numpy as np
 
-from lagwatch.shared_format.arrays import Flags
+from lagwatch.shared_format.arrays import Flags, Floats, Integers
+from lagwatch.shared_format.errors import InputError
+from lagwatch.shared_format.model import AlarmSettings
 from lagwatch.trainer.blocks import runs
+from lagwatch.trainer.settings import Settings
+
+_DEADBAND = 0.1
 
 
-def episode_rate(exceeds: Flags, on_delay: int) -> float:
-    """Alarms for each sample: excursions over a limit, times the chance that one lasts the on-delay."""
-    starts, stops = runs(exceeds)
-    return float((np.count_nonzero(stops - starts >= on_delay) + 0.5) / (len(exceeds) + 1))
+def alarm_settings(levels: Floats, settings: Settings) -> AlarmSettings:
+    """With many tags, normal values lie just under the limits, and a fixed deadband would never clear."""
+    headroom = max(1 - float(np.median(levels)), 0)
+    deadband = round(min(_DEADBAND, headroom / 4), 3) if settings.deadband is None else settings.deadband
+    if settings.deadband and deadband > headroom:
+        raise InputError(
+            f"with a deadband of {100 * deadband:g}% an alarm would never clear: normal operation lies only "
+            f"{headroom:.0%} under the limits. Give a smaller --deadband, or none"
+        )
+    return AlarmSettings(on_delay=settings.on_delay, off_delay=settings.off_delay, deadband=float(deadband))
+
+
+def exceed_rate(levels: Floats, alpha: float) -> float:
+    """At least alpha, since limits that were fitted to these levels flatter them."""
+    return max(float(np.mean(levels > 1)), alpha)
+
+
+def episode_rate(levels: Floats, alpha: float, alarm: AlarmSettings) -> float:
+    """False alarms for each sample.
+
+    A history can show that alarms are rare, but not that there are none: half an alarm is added to those
+    counted, as in Jeffreys' estimate of a rate.
+    """
+    rate = (count_episodes(levels, alarm) + 0.5) / len(levels)
+    return min(rate, exceed_rate(levels, alpha) / alarm.on_delay)
+
+
+def count_episodes(levels: Floats, alarm: AlarmSettings) -> int:
+    """A long enough excursion raises a new alarm only if a long enough calm has cleared the last."""
+    raising = _long_runs(levels > 1, alarm.on_delay)
+    clearing = _long_runs(levels <= 1 - alarm.deadband, alarm.off_delay)
+    return len(np.unique(clearing.searchsorted(raising)))
+
+
+def _long_runs(flags: Flags, length: int) -> Integers:
+    starts, stops = runs(flags)
+    return starts[stops - starts >= length]

@@ -1,6 +1,8 @@
 """What a method hands back. A method is a function (TrainingData, Settings) -> Fitted."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+
+import numpy as np
 
 from lagwatch.shared_format.arrays import Floats
 from lagwatch.shared_format.model import Limits, Smoothing
@@ -21,7 +23,13 @@ class Fitted:
     held_out_t2: Floats  # out-of-fold statistics in time order, as the runtime would report them
     held_out_spe: Floats
     choices: dict[str, str]
-    warnings: tuple[str, ...] = field(default=())
+    warnings: tuple[str, ...] = ()
+    instability: float = 1.0  # an out-of-fold limit over the in-sample one
     error_weights: Floats | None = None
     drift_weights: Floats | None = None
     smoothing: Smoothing | None = None
+
+    @property
+    def held_out_levels(self) -> Floats:
+        """Each sample's larger statistic, as a share of its limit."""
+        return np.maximum(self.held_out_t2 / self.limits.t2, self.held_out_spe / self.limits.spe)

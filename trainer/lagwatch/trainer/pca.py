@@ -6,8 +6,11 @@ import numpy as np
 
 from lagwatch.shared_format.arrays import Floats
 
+# Share of each cell's variance. It keeps a near-exact relation between tags from magnifying rounding.
+PRECISION_FLOOR = 1e-3
 # An eigenvalue under this share of the largest is rounding error.
 _NEGLIGIBLE = 1e-14
+_LEAST_VARIANCE = 1e-250
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,3 +42,11 @@ def decompose(covariance: Floats) -> Pca:
 def components_for_share(spectrum: Floats, share: float) -> int:
     """The fewest that explain this share of the variance."""
     return min(int(np.searchsorted(spectrum.cumsum(), share * spectrum.sum())) + 1, len(spectrum))
+
+
+def floored_inverse(covariance: Floats, floor: float) -> Floats:
+    """The inverse, after each variance has been raised by the share `floor`."""
+    deviations = np.sqrt(np.maximum(covariance.diagonal(), _LEAST_VARIANCE))
+    units = np.outer(deviations, deviations)
+    inverse: Floats = np.linalg.inv(covariance / units + floor * np.eye(len(units))) / units
+    return inverse

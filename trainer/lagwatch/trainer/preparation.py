@@ -1,17 +1,20 @@
 """From history and settings to the data that a method trains on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from lagwatch.shared_format.arrays import Integers
 from lagwatch.shared_format.errors import InputError
 from lagwatch.trainer.blocks import Progress
 from lagwatch.trainer.data import TrainingData
+from lagwatch.trainer.filling import fill_holes, holes_matter, patchy_tags
+from lagwatch.trainer.guards import listing, require_rows
 from lagwatch.trainer.history import History
-from lagwatch.trainer.screening import screen
+from lagwatch.trainer.screening import credible_bounds, screen
 from lagwatch.trainer.selection import select
 from lagwatch.trainer.settings import Settings
-from lagwatch.trainer.survey import Survey, survey
+from lagwatch.trainer.survey import Scope, Survey, survey
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,14 +28,60 @@ class Prepared:
 
 def prepare(history: History, settings: Settings, progress: Progress) -> Prepared:
     selection = select(history, settings)
-    columns = np.setdiff1d(np.arange(len(history.tags)), list(selection.excluded))
-    found = survey(history, columns, selection.rows, progress)
-    if reasons := screen(found, selection.insisted):
-        columns = np.setdiff1d(columns, list(reasons))
-        if not len(columns):
-            raise InputError("no tag is left to monitor")
-        found = survey(history, columns, selection.rows, progress)
-    reasons |= dict.fromkeys(selection.excluded, "excluded")
-    data = TrainingData(history, columns, found.profile, found.holes == 0, progress)
+    reasons = dict.fromkeys(selection.excluded, "excluded in the settings")
+    found = survey(Scope.of(history, selection.rows, _columns_left(history, reasons)), progress)
+    require_rows(int(np.count_nonzero(found.live)), "have readings")
+    found, warnings = _without_wild_readings(found, progress)
+    reasons |= screen(found, selection.insisted)
+    found = _without_tags(found, reasons, progress)
+    if holes_matter(found):
+        reasons |= patchy_tags(found, selection.insisted)
+        found = _without_tags(found, reasons, progress)
+    data = TrainingData(history, found.scope.columns, found.profile, found.holes == 0, progress)
+    if holes_matter(found):
+        data = fill_holes(data, found)
     dropped = {history.tags[column]: reasons[column] for column in sorted(reasons)}
-    return Prepared(data, found, dropped, {}, ())
+    return Prepared(data, found, dropped, {"rows": _describe_rows(data, found)}, warnings)
+
+
+def _columns_left(history: History, reasons: dict[int, str]) -> Integers:
+    if len(reasons) == len(history.tags):
+        why = listing([f"{history.tags[column]} ({reasons[column]})" for column in sorted(reasons)])
+        raise InputError(
+            f"no tag is left to monitor: {why}. Train on a period in which the unit was running, "
+            "or insist on a tag with --keep"
+        )
+    return np.delete(np.arange(len(history.tags)), list(reasons))
+
+
+def _without_tags(found: Survey, reasons: dict[int, str], progress: Progress) -> Survey:
+    columns = _columns_left(found.scope.history, reasons)
+    unchanged = len(columns) == len(found.scope.columns)
+    return found if unchanged else survey(replace(found.scope, columns=columns), progress)
+
+
+def _without_wild_readings(found: Survey, progress: Progress) -> tuple[Survey, tuple[str, ...]]:
+    bounds, profile, tags = credible_bounds(found), found.profile, found.tags
+    low, high = bounds[:, found.scope.columns]
+    wild = np.flatnonzero((profile.low < low) | (profile.high > high))
+    if not len(wild):
+        return found, ()
+    tamed = survey(replace(found.scope, bounds=bounds), progress)
+    counts, worst = found.readings - tamed.readings, np.where(profile.low < low, profile.low, profile.high)
+    named = listing([f"{counts[tag]:,} of {tags[tag]} (such as {worst[tag]:g})" for tag in wild])
+    return tamed, (
+        f"Wild readings were taken as missing, since they would have blinded their tags: {named}. "
+        "Live, such a value will be over the limit.",
+    )
+
+
+def _describe_rows(data: TrainingData, found: Survey) -> str:
+    used, live = np.count_nonzero(data.usable), np.count_nonzero(found.live)
+    parts = [f"{used:,} used"]
+    if unselected := len(data.usable) - np.count_nonzero(found.scope.rows):
+        parts.append(f"{unselected:,} outside the chosen periods")
+    if live > used:
+        parts.append(f"{live - used:,} left out for missing cells")
+    if data.estimates and len(data.estimates.rows):
+        parts.append(f"{len(data.estimates.rows):,} missing cells estimated from their neighbours")
+    return "; ".join(parts)

@@ -1,35 +1,108 @@
-"""Finds the tags that would make a monitor blind or jumpy, and says why in the engineer's terms."""
+"""Finds the tags and readings that would make a monitor blind or jumpy, and says why in plant terms."""
 
 import numpy as np
 
+from lagwatch.shared_format.arrays import Floats
 from lagwatch.trainer.survey import Survey
 
-# A spread this small beside the value is rounding in the export, not the process.
-_ROUNDING = 1e-13
-_TINY = 1e-100
+# A deviation under this share of the value is float64 rounding; a range under the next, float32 flicker.
+_ROUNDING = 2.0**-41
+_FLICKER = 2.0**-21
+_LEAST_DEVIATION = 1e-100  # its square must not underflow
 _LEAST_COVERAGE = 0.5
+_MOST_AT_ONE_VALUE = 0.95
+# With fewer moves, some folds of the cross-validation see hardly any.
+_LEAST_MOVES = 30
+_LONG_HOLD = 20
+# A level and the valve that controls it can reach 1e-7, and they are two instruments.
+_DUPLICATE_RESIDUAL = 1e-10
+_WILD_TAIL = 0.005
+_WILD_SPANS = 20
+
+
+def credible_bounds(found: Survey) -> Floats:
+    """Bounds that shut out rare values far from all others, such as -9999 for "no reading"."""
+    bounds = found.scope.bounds.copy()
+    for column, ordered in zip(found.scope.columns, found.ordered, strict=True):
+        tail = max(int(_WILD_TAIL * len(ordered)), 2)
+        if len(ordered) > 10 * tail and (span := ordered[-1 - tail] - ordered[tail]) > 0:
+            wide = ordered[tail] - _WILD_SPANS * span, ordered[-1 - tail] + _WILD_SPANS * span
+            bounds[:, column] = np.clip(wide, *bounds[:, column])
+    return bounds
 
 
 def screen(found: Survey, insisted: set[int]) -> dict[int, str]:
-    """Column -> why it is dropped."""
+    """Column -> why it is dropped. Insisting keeps any tag that can be standardised."""
+    columns, live_rows = found.scope.columns.tolist(), int(np.count_nonzero(found.live))
     reasons = {}
-    for tag, column in enumerate(found.columns.tolist()):
-        if reason := _unusable(found, tag) or (column not in insisted and _unwise(found, tag)):
+    for tag, column in enumerate(columns):
+        reason = _dead(found, tag)
+        if not reason and column not in insisted:
+            reason = _mostly_missing(found, tag, live_rows) or _nearly_constant(found, tag)
+            reason = reason or _stepping(found, tag) or _counting(found, tag)
+        if reason:
             reasons[column] = reason
-    return reasons
+    left = [tag for tag, column in enumerate(columns) if column not in reasons]
+    copies = {columns[tag]: why for tag, why in _duplicates(found, left).items()}
+    return reasons | {column: why for column, why in copies.items() if column not in insisted}
 
 
-def _unusable(found: Survey, tag: int) -> str | None:
-    profile = found.profile
+def _dead(found: Survey, tag: int) -> str | None:
+    mean, deviation = found.profile.mean[tag], found.profile.deviation[tag]
     if found.readings[tag] == 0:
-        return "no readings"
-    if profile.deviation[tag] <= max(_ROUNDING * abs(profile.mean[tag]), _TINY):
-        return f"dead: it stays at {profile.mean[tag]:g}"
+        return "missing: it has no readings"
+    if deviation <= max(_ROUNDING * abs(mean), _LEAST_DEVIATION):
+        return f"dead: it is constant at {mean:g}"
     return None
 
 
-def _unwise(found: Survey, tag: int) -> str | None:
-    coverage = found.readings[tag] / np.count_nonzero(found.holes < len(found.columns))
-    if coverage < _LEAST_COVERAGE:
-        return f"mostly missing: it has readings in {coverage:.0%} of the rows"
+def _mostly_missing(found: Survey, tag: int, live_rows: int) -> str | None:
+    if found.readings[tag] < _LEAST_COVERAGE * live_rows:
+        return f"mostly missing: it has readings in {found.readings[tag]:,} of {live_rows:,} rows"
     return None
+
+
+def _nearly_constant(found: Survey, tag: int) -> str | None:
+    ordered, profile = found.ordered[tag], found.profile
+    if not len(ordered):
+        return None
+    usual = ordered[len(ordered) // 2]
+    if (share := np.mean(ordered == usual)) >= _MOST_AT_ONE_VALUE:
+        return f"nearly constant: {min(share, 0.999):.1%} of its readings are {usual + 0:g}"
+    if (
+        profile.high[tag] - profile.low[tag] <= _FLICKER * abs(usual)
+        and np.count_nonzero(np.diff(ordered)) < 4
+    ):
+        return f"nearly constant: only the last digit of {usual:g} flickers"
+    return None
+
+
+def _stepping(found: Survey, tag: int) -> str | None:
+    """A coarse or slow instrument also holds its value, but it moves often, or by small steps."""
+    still, moves = found.profile.still_share[tag], found.moves[tag]
+    few = still > 0.8 and moves < min(_LEAST_MOVES, found.readings[tag] / _LONG_HOLD)
+    step = found.profile.step_deviation[tag] / np.sqrt(max(1 - still, 1e-12))
+    if few or (still > 0.99 and step > found.profile.deviation[tag] / 2):
+        times = {0: "only across gaps", 1: "only once"}.get(moves, f"only {moves:,} times")
+        return f"stepping: it moves {times}, like a setpoint or lab value; each step would alarm"
+    return None
+
+
+def _counting(found: Survey, tag: int) -> str | None:
+    rises, falls = found.rises[tag], found.falls[tag]
+    if min(rises, falls) == 0 and rises + falls >= _LEAST_MOVES:
+        way = "rises" if rises else "falls"
+        return f"counting: it only ever {way}, like a totaliser; it would soon leave its range"
+    return None
+
+
+def _duplicates(found: Survey, tags: list[int]) -> dict[int, str]:
+    """Of tags that are one signal, but for units, the one with most readings stays."""
+    same, names = 1 - found.correlations**2 < _DUPLICATE_RESIDUAL, found.tags
+    kept, copies = np.zeros(len(same), bool), {}
+    for tag in sorted(tags, key=lambda tag: -found.readings[tag]):
+        if (twins := same[tag] & kept).any():
+            copies[tag] = f"duplicate: it is the same signal as {names[twins.argmax()]}"
+        else:
+            kept[tag] = True
+    return copies

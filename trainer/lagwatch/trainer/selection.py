@@ -16,7 +16,6 @@ from lagwatch.trainer.settings import Settings
 @dataclass(frozen=True, eq=False)
 class Selection:
     rows: Flags  # to train on
-    faulty: Flags
     excluded: set[int]  # columns
     insisted: set[int]  # columns that screening must not drop
 
@@ -30,11 +29,10 @@ def select(history: History, settings: Settings) -> Selection:
         raise InputError(f"{history.tags[column]} is given to both --exclude and --keep")
     rows = np.zeros(len(history), bool)
     rows[_span(history, settings.start, settings.end, settings.timezone)] = True
-    faulty = period_rows(history, settings.faults, settings.timezone)
-    rows &= ~(faulty | period_rows(history, periods, settings.timezone))
+    rows &= ~period_rows(history, [*periods, *settings.faults], settings.timezone)
     if not rows.any():
         raise InputError(f"no rows are left to train on: {_extent(history)}. Check the periods given")
-    return Selection(rows, faulty, excluded, insisted)
+    return Selection(rows, excluded, insisted)
 
 
 def period_rows(history: History, periods: Sequence[str], timezone: str | None) -> Flags:

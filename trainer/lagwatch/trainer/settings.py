@@ -35,7 +35,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     timezone: str | None = None
     on_delay: int = 5
     off_delay: int = 10
-    deadband: float = 0.1
+    deadband: float | None = None  # share of each limit; by default 0.1, or less if normal values lie close
     max_missing: float = 0.2  # share of the tags
     model_version: str = "1"
 
@@ -68,7 +68,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
         for name in ("on_delay", "off_delay"):
             wanted = f"a whole number of samples from 1 to {_MAX_DELAY:,}"
             self._require(name, wanted, lambda n: type(n) is int and 1 <= n <= _MAX_DELAY)
-        self._require("deadband", "a share of the limit from 0 to 0.9", lambda n: 0 <= n <= 0.9)
+        if self.deadband is not None:
+            self._require("deadband", "a share of the limit from 0 to 0.9", lambda n: 0 <= n <= 0.9)
         self._require("max_missing", "a share of the tags from 0 to 0.5", lambda n: 0 <= n <= 0.5)
 
     def _require(
@@ -77,7 +78,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
         value, words = getattr(self, name), get_args(rules)
         if (fits and type(value) in (int, float) and fits(value)) or (type(value) is str and value in words):
             return
-        wanted = " or ".join(filter(None, [numbers, words and f"one of {', '.join(words)}"]))
+        wanted = " or ".join(filter(None, [numbers, f"one of {', '.join(words)}" if words else ""]))
         raise InputError(f"{name} must be {wanted}, not {value!r}")
 
     def _refuse_classic_options(self) -> None:
@@ -92,7 +93,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
                 )
 
 
-def _plain(name: str, value: object) -> object:
+def _plain(name: str, value: object) -> Any:
     if name in ("start", "end", "model_version"):
         return str(value)
     if name in ("exclude", "keep", "faults"):

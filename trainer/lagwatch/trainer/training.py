@@ -23,15 +23,11 @@ def train(history: History, settings: Settings, progress: Progress | None = None
     # Scoring and replay import this package too, and should not wait for scipy.
     from lagwatch.trainer.assembly import assemble
     from lagwatch.trainer.classic import fit_classic
+    from lagwatch.trainer.guards import check_size
+    from lagwatch.trainer.predictive import fit_predictive
     from lagwatch.trainer.preparation import prepare
 
     prepared = prepare(history, settings, progress or no_progress)
-    method = fit_classic
-    if settings.method == "predictive":
-        try:
-            from lagwatch.trainer.predictive import fit_predictive as method
-        except ImportError:
-            import msgspec
-
-            settings = msgspec.structs.replace(settings, method="classic")
+    check_size(prepared.data, settings)
+    method = fit_classic if settings.method == "classic" else fit_predictive
     return assemble(prepared, method(prepared.data, settings), settings)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from lagwatch.tools.console import Progress, print_json
 from lagwatch.tools.data_options import add_data_options, load_history
+from lagwatch.tools.destinations import check_destinations
 from lagwatch.tools.training_options import add_training_options, training_settings
 from lagwatch.tools.training_summary import print_summary, summary
 
@@ -46,6 +47,7 @@ def train_files(
     from lagwatch.shared_format import save
     from lagwatch.trainer import train
 
+    check_destinations([output], paths)
     history = load_history(paths, reading)
     model = train(history, settings, Progress())
     save(model, output)

@@ -6,12 +6,15 @@ import numpy as np
 
 from lagwatch.shared_format.arrays import Floats, Integers
 from lagwatch.trainer.data import TrainingData
+from lagwatch.trainer.folds import Fold, Folds
 from lagwatch.trainer.moments import Moments
 from lagwatch.trainer.pca import Pca, decompose
 from lagwatch.trainer.settings import Scaling
 
-# A tag may stand still in all but one fold. The model of the other folds then takes its overall deviation.
-_STILL = 1e-6
+# Shares of a tag's overall deviation. A tag may move in one fold only; scaled by its deviation in the
+# others, it would set limits far wider than the finished model needs.
+_LEAST_FOLD_SCALE = 0.5
+_LEAST_SCALE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +28,12 @@ class Subspace:
     @property
     def lags(self) -> int:
         return len(self.means) // len(self.data.used) - 1
+
+    def judge(self, held_out: Moments) -> tuple[Pca, Floats]:
+        """The PCA, and the scatter of other windows as it sees them."""
+        shift = held_out.mean - self.means
+        scatter = (held_out.count - 1) * held_out.covariance + held_out.count * np.outer(shift, shift)
+        return self.pca, scatter / np.outer(self.scales, self.scales)
 
     def statistics(self, ends: Integers, components: int) -> Floats:
         """Two rows, T2 and SPE, with a column for each window."""
@@ -43,11 +52,19 @@ class Subspace:
         return np.hstack(parts)
 
 
-def fit_subspace(data: TrainingData, moments: Moments, scaling: Scaling) -> Subspace:
+def fit_whole(folds: Folds, scaling: Scaling) -> Subspace:
+    return _fit(folds.data, folds.total, scaling, _LEAST_SCALE)
+
+
+def fit_others(folds: Folds, fold: Fold, scaling: Scaling) -> Subspace:
+    return _fit(folds.data, fold.training, scaling, _LEAST_FOLD_SCALE)
+
+
+def _fit(data: TrainingData, moments: Moments, scaling: Scaling, least_scale: float) -> Subspace:
     covariance = moments.covariance
     if scaling == "center":
         scales = np.resize(1 / data.profile.deviation, len(covariance))
     else:
-        scales = np.sqrt(np.where(covariance.diagonal() > _STILL**2, covariance.diagonal(), 1))
+        scales = np.sqrt(np.maximum(covariance.diagonal(), least_scale**2))
     covariance /= np.outer(scales, scales)
     return Subspace(data, moments.mean, scales, covariance, decompose(covariance))

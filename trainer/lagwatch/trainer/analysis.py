@@ -1,0 +1,51 @@
+"""A model's principal components, for plots and reports."""
+
+import numpy as np
+
+from lagwatch.shared_format.arrays import Floats
+from lagwatch.shared_format.errors import InputError
+from lagwatch.shared_format.model import MAX_MAGNITUDE, Model, unnamed_columns
+from lagwatch.shared_format.names import match_names
+from lagwatch.shared_format.window import lag_matrix, unpack_symmetric
+from lagwatch.trainer.blocks import blocks
+from lagwatch.trainer.history import History, as_history
+from lagwatch.trainer.pca import PRECISION_FLOOR
+
+
+def cell_names(model: Model) -> list[str]:
+    """A name for each row of the loadings."""
+    return [f"{tag}[t-{lag}]" if lag else tag for lag in range(model.lags + 1) for tag in model.tags]
+
+
+def explained_variance(model: Model) -> Floats:
+    """The share of each component, kept or not, largest first."""
+    shares: Floats = model.spectrum / model.spectrum.sum()
+    return shares
+
+
+def loading_correlations(model: Model) -> Floats:
+    """The correlation in training of each cell of the window (rows) with each component (columns)."""
+    variances = np.linalg.inv(unpack_symmetric(model.precision)).diagonal() / (1 + PRECISION_FLOOR)
+    correlations: Floats = model.loadings * np.sqrt(model.eigenvalues / variances[:, None])
+    return correlations
+
+
+def component_scores(model: Model, X: object) -> Floats:
+    """A row of scores for each row of X; NaN where its window is not complete."""
+    history = as_history(X, period=model.period)
+    columns = _model_columns(model, history)
+    scores = np.full((len(history), model.components), np.nan)
+    for block in blocks(range(model.lags, len(history)), model.width):
+        rows = history.values[block.start - model.lags : block.stop][:, columns]
+        windows = lag_matrix(np.where(np.abs(rows) <= MAX_MAGNITUDE, rows, np.nan), model.lags)
+        scores[block.start : block.stop] = (windows - model.means) / model.scales @ model.loadings
+    return scores
+
+
+def _model_columns(model: Model, history: History) -> list[int]:
+    """By name, if both sides have names."""
+    if unnamed_columns(len(history.tags)) not in (history.tags, model.columns):
+        return match_names(model.tags, history.tags)
+    if len(history.tags) != len(model.columns):
+        raise InputError(f"the data has {len(history.tags)} columns, and the model {len(model.columns)}")
+    return list(model.used)

@@ -1,0 +1,86 @@
+"""Fits classic PCA for a given number of lags."""
+
+import numpy as np
+
+from lagwatch.shared_format.arrays import Floats
+from lagwatch.shared_format.model import Limits
+from lagwatch.trainer.classic.limits import jackson_mudholkar, kernel_density, t2_chi_square, t2_f
+from lagwatch.trainer.classic.subspace import Subspace, fit_others, fit_whole
+from lagwatch.trainer.components import choose_components
+from lagwatch.trainer.data import TrainingData, spread_sample
+from lagwatch.trainer.fitted import Fitted
+from lagwatch.trainer.folds import Folds, judged_windows, make_folds
+from lagwatch.trainer.limits import held_out_limit
+from lagwatch.trainer.settings import LimitRule, Settings
+
+# Where the components explain all, SPE is rounding error. This share of a cell's variance is well above it.
+_LEAST_SPE = 1e-6
+_STABILITY_SAMPLE = 4000
+
+_LIMIT_SOURCES: dict[LimitRule, str] = {
+    "cv": "each part of the history scored by a model of the other parts",
+    "chi2": "the chi-square distribution and the Jackson-Mudholkar formula",
+    "f": "the F distribution and the Jackson-Mudholkar formula",
+    "percentile": "percentiles of the training data",
+    "kde": "kernel densities of the training data",
+}
+
+
+def fit_monitor(data: TrainingData, lags: int, settings: Settings) -> tuple[Fitted, Subspace]:
+    folds = make_folds(data, lags)
+    whole = fit_whole(folds, settings.scaling)
+    components, why = choose_components(
+        settings.components,
+        whole.pca,
+        (fit_others(folds, fold, settings.scaling).judge(fold.held_out) for fold in folds.parts),
+        spare=1,
+    )
+    held_out = _held_out_statistics(folds, components, settings)
+    alpha = settings.alpha / 2 if components < whole.pca.rank else settings.alpha
+    least = np.array([np.finfo(float).tiny, _LEAST_SPE * whole.covariance.diagonal().min()])
+    least[1] = max(least[1], 1e-20 * whole.pca.spectrum[0])
+    validated = np.maximum([held_out_limit(values, alpha) for values in held_out], least)
+    seen = whole.statistics(spread_sample(data.window_ends(lags), _STABILITY_SAMPLE), components)
+    in_sample = np.maximum([held_out_limit(values, alpha) for values in seen], least)
+    if settings.limits == "cv":
+        t2, spe = validated.tolist()
+    else:
+        t2, spe = np.maximum(_textbook_limits(whole, components, settings.limits, alpha), least).tolist()
+    fitted = Fitted(
+        lags=lags,
+        means=whole.means,
+        scales=whole.scales,
+        loadings=whole.pca.loadings(components),
+        eigenvalues=whole.pca.eigenvalues(components),
+        spectrum=whole.pca.spectrum,
+        covariance=whole.covariance,
+        limits=Limits(t2=t2, spe=spe),
+        held_out_t2=held_out[0],
+        held_out_spe=held_out[1],
+        choices={
+            "components": why,
+            "limits": f"T2 {t2:.4g}, SPE {spe:.4g}: from {_LIMIT_SOURCES[settings.limits]}",
+        },
+        instability=float((validated / in_sample).max()),
+    )
+    return fitted, whole
+
+
+def _held_out_statistics(folds: Folds, components: int, settings: Settings) -> Floats:
+    parts = []
+    for number, fold in enumerate(folds.parts):
+        folds.data.progress("setting the limits", number / len(folds.parts))
+        others = fit_others(folds, fold, settings.scaling)
+        parts.append(others.statistics(judged_windows(fold, settings.alpha), components))
+    return np.hstack(parts)
+
+
+def _textbook_limits(whole: Subspace, components: int, rule: LimitRule, alpha: float) -> list[float]:
+    ends = whole.data.window_ends(whole.lags)
+    if rule in ("chi2", "f"):
+        t2 = t2_chi_square(components, alpha) if rule == "chi2" else t2_f(components, len(ends), alpha)
+        return [t2, jackson_mudholkar(whole.pca.spectrum[components:], alpha)]
+    seen = whole.statistics(spread_sample(ends, int(max(1000 / alpha, 200_000))), components)
+    if rule == "kde":
+        return [kernel_density(values, alpha) for values in seen]
+    return [float(np.quantile(values, 1 - alpha)) for values in seen]
