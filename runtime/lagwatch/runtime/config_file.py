@@ -1,0 +1,89 @@
+"""Reading a config file, and the secrets that it points to."""
+
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from lagwatch.runtime.config import DEFAULT_STATE_DIR, Config
+from lagwatch.shared_format.errors import InputError
+from lagwatch.shared_format.names import near_matches
+
+MAX_CONFIG_BYTES = 16 * 2**20
+
+
+def load_config(path: str | os.PathLike[str]) -> Config:
+    """Every path in the result is absolute: those in the file count from its folder."""
+    folder = Path(path).absolute().parent
+
+    def to_path(_type: type, text: object) -> Path:
+        if not isinstance(text, str) or not text or "\0" in text:
+            raise TypeError("Expected a path in quotes")
+        return folder / text
+
+    plain = {"state_dir": str(DEFAULT_STATE_DIR)} | _read_toml(Path(path))
+    try:
+        return msgspec.convert(plain, Config, dec_hook=to_path, str_keys=True)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{path}: {_explain(str(error))}") from None
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    with path.open("rb") as stream:
+        content = stream.read(MAX_CONFIG_BYTES + 1)
+    if len(content) > MAX_CONFIG_BYTES:
+        raise InputError(f"{path}: too large for a config; the limit is {MAX_CONFIG_BYTES:,} bytes")
+    try:
+        return tomllib.loads(content.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save the config as UTF-8") from None
+    except RecursionError:
+        raise InputError(f"{path}: not valid TOML: nested too deeply") from None
+    except ValueError as error:
+        hint = "; put text with backslashes in 'single quotes'" if re.search(r"\\|hex", str(error)) else ""
+        raise InputError(f"{path}: not valid TOML: {error}{hint}") from None
+
+
+def _explain(message: str) -> str:
+    """Put msgspec's complaint in the terms of a TOML file."""
+    problem, _, place = message.partition(" - at `")
+    place = place.removeprefix("key` in `").strip("$.`")
+    if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
+        problem = f"unknown key `{unknown[1]}`{near_matches(unknown[1], _keys_at(place))}"
+    elif place.endswith("tags[...]") and "got `object`" in problem:
+        problem = 'a tag name with a dot needs quotes, as in "FI101.PV" = "nsu=urn:plc;s=FI101"'
+    elif place == "monitor" and "got `object`" in problem:
+        problem = "write [[monitor]], with double brackets"
+    problem = problem.replace("Object missing required field", "missing key").replace(" | null", "")
+    place = re.sub(r"\[(\d+)]", lambda index: f" {int(index[1]) + 1}", place.replace("[...]", ""))
+    return f"in {place}: {problem}" if place else problem
+
+
+def _keys_at(place: str) -> set[str]:
+    kind: Any = msgspec.inspect.type_info(Config)
+    for key in re.findall(r"[a-z_]+", place):
+        kind = next(field.type for field in kind.fields if field.encode_name == key)
+        while not isinstance(kind, msgspec.inspect.StructType):
+            kind = getattr(kind, "item_type", None) or getattr(kind, "value_type", None) or kind.types[0]
+    return {field.encode_name for field in kind.fields}
+
+
+def read_secret(variable: str | None, path: Path | None) -> str | None:
+    """From the environment variable or the file, whichever is given."""
+    if variable:
+        # The message leaves the name out, in case the password itself was typed there.
+        if not (secret := os.environ.get(variable)):
+            raise InputError("the environment variable that `password_env` names is not set, or is empty")
+        return secret
+    if path is None:
+        return None
+    try:
+        secret = path.read_text("utf-8-sig").rstrip("\r\n")
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save the password as UTF-8") from None
+    if not secret:
+        raise InputError(f"{path}: the password file is empty")
+    return secret

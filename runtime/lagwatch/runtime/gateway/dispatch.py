@@ -1,0 +1,83 @@
+"""Runs each output on a thread of its own, behind a bounded queue, so that none can hold up sampling."""
+
+import asyncio
+import logging
+import threading
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+
+from lagwatch.runtime.gateway.trouble import Throttle
+from lagwatch.runtime.outputs.base import Health, Output
+from lagwatch.runtime.records import AlarmEvent, Result
+
+log = logging.getLogger(__name__)
+
+MAX_BACKLOG = 50_000  # results; about 10 MiB
+
+
+class OutputThread:
+    def __init__(self, output: Output, health: Health) -> None:
+        self._output, self._health, self._name = output, health, type(output).__name__
+        self._results: deque[Result] = deque(maxlen=MAX_BACKLOG)
+        self._events: deque[AlarmEvent] = deque(maxlen=MAX_BACKLOG)
+        self._lock = threading.Lock()
+        self._throttle = Throttle()
+        self._started: Future[None] = Future()
+        self._ended: Future[None] = Future()
+        self._loop = asyncio.new_event_loop()
+        self._stopping = asyncio.Event()
+
+    async def start(self) -> None:
+        # A daemon, so that a write which never returns cannot keep the process alive.
+        threading.Thread(target=self._run, name=self._name, daemon=True).start()
+        await asyncio.shield(asyncio.wrap_future(self._started))
+
+    def offer(self, results: Sequence[Result], events: Sequence[AlarmEvent]) -> None:
+        with self._lock:
+            waiting = len(self._results)
+            self._results.extend(results)
+            self._events.extend(events)
+        if not waiting:
+            self._loop.call_soon_threadsafe(self._deliver)
+        elif (lost := waiting + len(results) - MAX_BACKLOG) > 0:
+            self._health.dropped_results += lost
+            if self._throttle.allows("behind"):
+                log.warning("%s has fallen behind and loses results; the journal still has them", self._name)
+
+    async def stop(self) -> None:
+        """Waits until the output has had everything."""
+        with suppress(RuntimeError):  # its loop has closed already
+            self._loop.call_soon_threadsafe(self._stopping.set)
+        await asyncio.shield(asyncio.wrap_future(self._ended))
+
+    def _run(self) -> None:
+        try:
+            with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+                runner.run(self._serve())
+        except Exception:
+            log.exception("%s did not stop cleanly", self._name)
+        finally:
+            self._ended.set_result(None)
+
+    async def _serve(self) -> None:
+        try:
+            await self._output.start()
+        except Exception as error:
+            self._started.set_exception(error)
+            return
+        self._started.set_result(None)
+        await self._stopping.wait()
+        await self._output.stop()
+
+    def _deliver(self) -> None:
+        with self._lock:
+            results, events = list(self._results), list(self._events)
+            self._results.clear()
+            self._events.clear()
+        try:
+            self._output.publish(results, events)
+        except Exception:
+            if self._throttle.allows("failed"):
+                log.exception("%s failed; sampling goes on", self._name)

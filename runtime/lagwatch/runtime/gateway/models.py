@@ -1,0 +1,76 @@
+"""A model file, checked and made ready for one monitor."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from lagwatch.runtime.config import MIN_PERIOD, MonitorSettings
+from lagwatch.runtime.opcua.nodes import parse_node
+from lagwatch.runtime.scorer import Scorer
+from lagwatch.shared_format import InputError, Model, ModelError
+from lagwatch.shared_format.model_file import checksum, load
+from lagwatch.shared_format.names import match_names
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    model: Model
+    checksum: str
+    scorer: Scorer
+    period: float
+    nodes: tuple[str, ...]  # one for each of the model's used tags
+
+
+def read_model(path: Path) -> tuple[Model, str]:
+    model = load(path)
+    return model, checksum(model)
+
+
+def load_fitted(
+    settings: MonitorSettings, path: Path, read: Callable[[Path], tuple[Model, str]] = read_model
+) -> Fitted:
+    """Checksum, tags, period and self-test. Monitors that share a file can share a caching `read`."""
+    model, digest = read(path)
+    try:
+        period, nodes = _period(settings, model), _nodes(settings, model)
+    except InputError as error:
+        raise InputError(f"monitor {settings.name}, {path.name}: {error}") from None
+    try:
+        scorer = Scorer(model, watch_frozen=True)
+    except ModelError as error:
+        raise ModelError(f"{path}: {error}") from None
+    scorer.contributions()  # builds what diagnosis needs, which would otherwise delay the first alarm
+    return Fitted(model, digest, scorer, period, nodes)
+
+
+def _period(settings: MonitorSettings, model: Model) -> float:
+    period = model.period or settings.period
+    if period is None:
+        raise InputError(
+            "the model has no sample period; train with --period, or give the monitor a `period`"
+        )
+    if settings.period and not math.isclose(settings.period, period):
+        raise InputError(f"`period` is {settings.period:g} s, but the model holds for {period:g} s alone")
+    if period < MIN_PERIOD:
+        raise InputError(f"the model's period of {period:g} s is under the limit of {MIN_PERIOD:g} s")
+    return period
+
+
+def _nodes(settings: MonitorSettings, model: Model) -> tuple[str, ...]:
+    try:
+        places = match_names(model.tags, list(settings.tags))
+    except InputError as error:
+        problems = str(error).partition(": ")[2]
+        raise InputError(f"[monitor.tags] needs a node for each tag of the model: {problems}") from None
+    offered = list(settings.tags.values())
+    nodes = tuple(offered[place] for place in places)
+    tag_at: dict[object, str] = {}
+    for tag, node in zip(model.tags, nodes, strict=True):
+        try:
+            address = parse_node(node)
+        except InputError as error:
+            raise InputError(f"tag {tag}: {error}") from None
+        if (other := tag_at.setdefault(address, tag)) != tag:
+            raise InputError(f"{other} and {tag} are both read from {node}; give each its own node")
+    return nodes

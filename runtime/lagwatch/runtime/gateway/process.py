@@ -1,0 +1,53 @@
+"""The gateway as a process: signals, a log that cannot block it, and the exit."""
+
+import asyncio
+import logging
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from logging.handlers import QueueHandler, QueueListener
+from queue import SimpleQueue
+
+from lagwatch.runtime.config import Config
+from lagwatch.runtime.gateway.json_lines import JsonLines
+from lagwatch.runtime.gateway.service import serve
+from lagwatch.runtime.outputs.base import Health
+
+log = logging.getLogger(__name__)
+
+
+def run_gateway(config: Config, *, jsonl: bool, samples: int | None) -> None:
+    with _queued_log():
+        asyncio.run(_serve_until_signal(config, jsonl, samples))
+
+
+async def _serve_until_signal(config: Config, jsonl: bool, samples: int | None) -> None:
+    loop, stop, health = asyncio.get_running_loop(), asyncio.Event(), Health()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        loop.add_signal_handler(number, stop.set)
+    failures: list[OSError] = []
+
+    def stdout_failed(error: OSError) -> None:
+        failures.append(error)
+        loop.call_soon_threadsafe(stop.set)
+
+    outputs = [JsonLines(stdout_failed)] if jsonl else []
+    await serve(config, outputs=outputs, samples=samples, stop=stop, health=health)
+    log.info("Stopped after %d ticks, %d of them missed", health.ticks, health.missed_ticks)
+    if failures:
+        raise failures[0]
+
+
+@contextmanager
+def _queued_log() -> Iterator[None]:
+    """A terminal on hold, or a full pipe, then stops the log alone."""
+    root = logging.getLogger()
+    queue: SimpleQueue[logging.LogRecord] = SimpleQueue()
+    handlers, root.handlers = root.handlers, [QueueHandler(queue)]
+    listener = QueueListener(queue, *handlers, respect_handler_level=True)
+    listener.start()
+    try:
+        yield
+    finally:
+        root.handlers = handlers
+        listener.stop()

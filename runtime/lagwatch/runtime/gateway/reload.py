@@ -1,0 +1,72 @@
+"""Swaps in a model whose file has changed. A bad file is refused, and the old model goes on."""
+
+import asyncio
+import logging
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+
+from lagwatch.runtime.gateway.group import Group
+from lagwatch.runtime.gateway.models import Fitted, load_fitted, read_model
+from lagwatch.runtime.gateway.monitor import Monitor
+from lagwatch.runtime.outputs.base import Health
+from lagwatch.shared_format import InputError
+
+log = logging.getLogger(__name__)
+
+_POLL_SECONDS = 1.0
+
+Stamp = tuple[int, int, int] | None
+
+
+def stamps(paths: Iterable[Path]) -> dict[Path, Stamp]:
+    return {path: _stamp(path) for path in paths}
+
+
+def _stamp(path: Path) -> Stamp:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    # The change time also moves with a copy that keeps its dates, and when permissions are mended.
+    return status.st_ino, status.st_size, status.st_ctime_ns
+
+
+async def follow_model_files(groups: Sequence[Group], seen: dict[Path, Stamp], health: Health) -> None:
+    """`seen` has the files' stamps from just before they were loaded."""
+    refusals: dict[tuple[str, int | None], str] = {}
+    while True:
+        await asyncio.sleep(_POLL_SECONDS)
+        # In a thread, as the files may lie on a share that hangs.
+        before, seen = seen, await asyncio.to_thread(stamps, seen)
+        if seen == before:
+            continue
+        read = cache(read_model)
+        for group, monitor, mode, path in _uses(groups):
+            if seen[path] == before[path]:
+                continue
+            try:
+                fitted = await asyncio.to_thread(load_fitted, monitor.settings, path, read)
+                _swap(group, monitor, mode, fitted)
+                refusals.pop((monitor.name, mode), None)
+            except InputError as error:
+                refusals[monitor.name, mode] = str(error)
+                log.error("%s: new model refused, the old one goes on: %s", monitor.name, error)
+        health.model_problem = "; ".join(dict.fromkeys(refusals.values()))
+
+
+def _uses(groups: Sequence[Group]) -> list[tuple[Group, Monitor, int | None, Path]]:
+    return [
+        (group, monitor, mode, path)
+        for group in groups
+        for monitor in group.monitors
+        for mode, path in monitor.settings.model_paths.items()
+    ]
+
+
+def _swap(group: Group, monitor: Monitor, mode: int | None, fitted: Fitted) -> None:
+    if fitted.period != monitor.period:
+        raise InputError(f"its period is {fitted.period:g} s, not {monitor.period:g} s; that takes a restart")
+    if fitted.checksum != monitor.choices[mode].checksum:
+        group.replace_model(monitor, mode, fitted)
+        log.info("%s: new model %s taken up", monitor.name, fitted.checksum[:12])

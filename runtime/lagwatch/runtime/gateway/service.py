@@ -1,0 +1,158 @@
+"""Puts the gateway together, runs it, and takes it apart in order."""
+
+import asyncio
+import fcntl
+import gc
+import logging
+import os
+from collections.abc import AsyncIterator, Awaitable, Iterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from functools import cache
+from pathlib import Path
+
+from lagwatch.runtime.config import Config
+from lagwatch.runtime.gateway import systemd
+from lagwatch.runtime.gateway.dispatch import OutputThread
+from lagwatch.runtime.gateway.group import Group, Publish
+from lagwatch.runtime.gateway.models import load_fitted, read_model
+from lagwatch.runtime.gateway.monitor import Monitor
+from lagwatch.runtime.gateway.reload import Stamp, follow_model_files, stamps
+from lagwatch.runtime.journal.writer import JournalWriter
+from lagwatch.runtime.opcua.link import Link
+from lagwatch.runtime.outputs.base import Context, Health, Output
+from lagwatch.runtime.outputs.settings import OutputSettings
+from lagwatch.runtime.records import AlarmEvent, Result
+from lagwatch.shared_format import InputError
+
+log = logging.getLogger(__name__)
+
+_OUTPUT_STOP_SECONDS = 3.0
+
+
+async def serve(
+    config: Config,
+    *,
+    outputs: Sequence[Output] = (),
+    samples: int | None = None,
+    stop: asyncio.Event | None = None,
+    health: Health | None = None,
+) -> None:
+    """Until `stop` is set, or each monitor has had `samples` ticks. `outputs` join the configured ones."""
+    stop, health = stop or asyncio.Event(), health or Health()
+    async with AsyncExitStack() as stack:
+        stack.enter_context(_sole_use(config.state_dir))
+        link = Link(config.opcua, config.state_dir, health)
+        seen = stamps(path for each in config.monitors for path in each.model_paths.values())
+        monitors = _load_monitors(config)
+        periods = list(dict.fromkeys(monitor.period for monitor in monitors))
+        max_bytes = int(config.journal.max_megabytes * 1e6)
+        journal = stack.enter_context(JournalWriter(config.journal_path, max_bytes, len(periods), health))
+        for monitor in monitors:
+            monitor.resume(alarm=monitor.name in journal.alarms_at_start)
+        context = Context(
+            config, {monitor.name: monitor for monitor in monitors}, health, journal.events, link
+        )
+        # Registered now, so that the session closes after the outputs, which may write to it as they stop.
+        session = await stack.enter_async_context(AsyncExitStack())
+        publish = await stack.enter_async_context(_running([*_configured(context), *outputs], health, stop))
+        groups = [
+            Group([monitor for monitor in monitors if monitor.period == period], link, journal, publish)
+            for period in periods
+        ]
+        # A full collection over all that is loaded by now would take longer than a short period.
+        gc.freeze()
+        stack.callback(gc.unfreeze)
+        systemd.notify("READY=1")
+        stack.callback(systemd.notify, "STOPPING=1")
+
+        async def work() -> None:
+            await session.enter_async_context(link)
+            await _sample(groups, samples, seen, health)
+
+        await _first_to_end(work(), stop.wait(), systemd.feed_watchdog())
+
+
+async def _sample(groups: list[Group], samples: int | None, seen: dict[Path, Stamp], health: Health) -> None:
+    sampling = asyncio.gather(*(group.sampler.run(samples) for group in groups))
+    await _first_to_end(sampling, follow_model_files(groups, seen, health))
+
+
+async def _first_to_end(*jobs: Awaitable[object]) -> None:
+    """Cancel the rest when one job ends. A job that fails must end the gateway, never go unnoticed."""
+    tasks = [asyncio.ensure_future(job) for job in jobs]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+    for task in done:
+        task.result()
+
+
+@contextmanager
+def _sole_use(state_dir: Path) -> Iterator[None]:
+    # The lock is on the folder itself: it needs no room on the disk, and dies with the process.
+    try:
+        state_dir.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{state_dir}: cannot make the state folder: {error.strerror}") from None
+    folder = os.open(state_dir, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(
+                f"{state_dir} is in use by another gateway; stop it, or give this one its own `state_dir`"
+            ) from None
+        yield
+    finally:
+        os.close(folder)
+
+
+def _load_monitors(config: Config) -> list[Monitor]:
+    read, monitors = cache(read_model), []
+    for settings in config.monitors:
+        choices = {mode: load_fitted(settings, path, read) for mode, path in settings.model_paths.items()}
+        monitors.append(monitor := Monitor(settings, choices))
+        log.info(
+            "%s: model %s, %d tags every %g s",
+            *(monitor.name, monitor.checksum[:12], len(monitor.model.used), monitor.period),
+        )
+    return monitors
+
+
+def _configured(context: Context) -> list[Output]:
+    if context.config.outputs == OutputSettings():
+        return []
+    from lagwatch.runtime.outputs.registry import build_outputs
+
+    return build_outputs(context)
+
+
+@asynccontextmanager
+async def _running(
+    outputs: list[Output], health: Health, stop: asyncio.Event
+) -> AsyncIterator[Publish | None]:
+    threads: list[OutputThread] = []
+
+    def publish(results: Sequence[Result], events: Sequence[AlarmEvent]) -> None:
+        for thread in threads:
+            thread.offer(results, events)
+
+    async def patience_ends() -> None:
+        await stop.wait()
+        await asyncio.sleep(_OUTPUT_STOP_SECONDS)
+        log.warning("An output did not finish in time")
+
+    try:
+        for output in outputs:
+            threads.append(OutputThread(output, health))
+            await threads[-1].start()
+        yield publish if threads else None
+    except BaseException:
+        stop.set()
+        raise
+    finally:
+        # After the last of a counted run, a slow reader gets all the time that it needs.
+        await _first_to_end(asyncio.gather(*(thread.stop() for thread in threads)), patience_ends())

@@ -1,0 +1,1 @@
+"""What the gateway read and concluded, in SQLite. docs/journal.md defines the format."""

@@ -1,0 +1,1 @@
+"""The OPC UA client side: trust, sessions and batch reads."""

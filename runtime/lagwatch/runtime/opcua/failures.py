@@ -1,0 +1,50 @@
+"""Turns whatever goes wrong between gateway and server into a message with its cure."""
+
+import os
+import socket
+
+from asyncua import ua
+
+from lagwatch.shared_format.errors import JobError
+
+_LOGIN = "the server refused the login; check the user name and the password or user certificate"
+_CLIENT_CERTIFICATE = (
+    "the server does not accept the gateway's certificate yet; "
+    "add pki/client.der from the state folder to the server's trusted clients"
+)
+_CURES = {
+    "BadUserAccessDenied": _LOGIN,
+    "BadIdentityTokenRejected": _LOGIN,
+    "BadIdentityTokenInvalid": _LOGIN,
+    "BadUserSignatureInvalid": _LOGIN,
+    "BadSecurityChecksFailed": _CLIENT_CERTIFICATE,
+    "BadCertificateUntrusted": _CLIENT_CERTIFICATE,
+    "BadTooManySessions": "the server has no session free; close another client, or wait for one to expire",
+}
+
+
+class LoginRefused(JobError):
+    """Trying again at once would only lock the account."""
+
+
+def as_job_error(url: str, error: Exception) -> JobError:
+    if isinstance(error, JobError):
+        return error
+    if isinstance(error, ua.UaStatusCodeError):
+        name = status_name(error.code)
+        cure = _CURES.get(name, "the server refused the request")
+        return (LoginRefused if cure is _LOGIN else JobError)(f"{url}: {cure} ({name})")
+    if isinstance(error, TimeoutError):
+        return JobError(f"{url}: no answer in time; check the network, or raise `timeout` for a slow server")
+    if isinstance(error, socket.gaierror):
+        return JobError(f"{url}: the host name is not known")
+    if isinstance(error, ConnectionRefusedError):
+        return JobError(f"{url}: connection refused; check the port, and that the OPC UA server is running")
+    if isinstance(error, OSError) and error.errno:
+        return JobError(f"{url}: {os.strerror(error.errno)}")
+    return JobError(f"{url}: {str(error) or type(error).__name__}")
+
+
+def status_name(code: int) -> str:
+    # The low half holds flags, such as "at its high limit".
+    return str(ua.StatusCode(ua.UInt32(code & 0xFFFF_0000)).name)
