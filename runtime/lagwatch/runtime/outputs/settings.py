@@ -1,5 +1,6 @@
 """The config's `[outputs.*]` sections. An output runs only if its section is there."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -12,10 +13,20 @@ Seconds = Annotated[float, Meta(ge=0, le=86_400)]
 Text = Annotated[str, Meta(min_length=1)]
 
 
+def _check_host(host: str) -> None:
+    # The message leaves the text out: a URL typed here may hold a password.
+    if not re.fullmatch(r"([\w-]{1,63}\.)*[\w-]{1,63}\.?|([0-9a-fA-F.]*:){2,7}[0-9a-fA-F.]*", host):
+        raise ValueError("a host is a name or an IP address alone, without a scheme or a port")
+
+
 class HttpSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     host: Text = LOOPBACK
     port: Port
-    allowed_hosts: tuple[Text, ...] = ()  # names that reach this listener, besides the machine's own
+    allowed_hosts: tuple[Text, ...] = ()  # what clients may call it, besides `host` and localhost
+
+    def __post_init__(self) -> None:
+        for host in (self.host, *self.allowed_hosts):
+            _check_host(host)
 
 
 class PageSettings(HttpSettings, frozen=True, kw_only=True):
@@ -33,6 +44,7 @@ class ServerSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     trusted_clients: tuple[Path, ...] = ()  # certificate files
 
     def __post_init__(self) -> None:
+        _check_host(self.host)
         if self.security == "none" and self.trusted_clients:
             raise ValueError('`trusted_clients` keeps nobody out with security = "none": remove one of them')
 
@@ -41,19 +53,20 @@ class MqttSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     host: Text
     port: Port | None = None  # 8883, or 1883 without TLS
     security: Literal["tls", "none"] = "tls"
+    protocol: Literal["5", "3.1.1"] = "5"
     ca_file: Path | None = None  # left out: the system's certificate authorities
     certificate: Path | None = None
     private_key: Path | None = None
     username: Text | None = None
     password_env: Text | None = None
     password_file: Path | None = None
+    client_id: Text | None = None
     topic: Text | None = None  # the prefix of all topics; left out: lagwatch/HOSTNAME
     interval: Seconds = 1.0  # between two results of one monitor, unless its status or alarm changes
 
     def __post_init__(self) -> None:
         has_password = self.password_env or self.password_file
-        if "://" in self.host:
-            raise ValueError("`host` is a name or address alone; `port` and `security` are keys of their own")
+        _check_host(self.host)
         if self.password_env and self.password_file:
             raise ValueError("give `password_env` or `password_file`, not both")
         if has_password and not self.username:
@@ -64,8 +77,8 @@ class MqttSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
             raise ValueError('certificates need TLS: remove security = "none"')
         if self.private_key and not self.certificate:
             raise ValueError("`private_key` needs its `certificate`")
-        if self.topic and (set(self.topic) & set("+#\0") or self.topic.startswith("$")):
-            raise ValueError("`topic` cannot hold + or #, or start with $")
+        if self.topic and (set(self.topic) & set("+#") or not self.topic.isprintable()):
+            raise ValueError("`topic` cannot hold +, # or control characters")
 
 
 class WrittenNodes(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -81,11 +94,17 @@ class WrittenNodes(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     spe_limit: Text | None = None
     top_tag: Text | None = None
 
+    def __post_init__(self) -> None:
+        if not (self.valid or self.healthy or self.status):
+            raise ValueError(
+                "add `valid`, `healthy` or `status`, or the PLC takes lost data for a calm process"
+            )
+
 
 class WritebackSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     heartbeat: Text  # required: without it a PLC cannot tell a calm process from a dead gateway
     interval: Annotated[float, Meta(ge=0.01, le=3600)] = 1.0
-    monitors: dict[str, WrittenNodes] = {}
+    monitors: Annotated[dict[str, WrittenNodes], Meta(min_length=1)]
 
 
 class OutputSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -1,0 +1,1 @@
+"""Results and alarm events for an MQTT broker."""

@@ -1,0 +1,1 @@
+"""The live page. Its HTML, styles and scripts are in static/."""

@@ -1,0 +1,1 @@
+"""The gateway's own OPC UA server."""

@@ -1,0 +1,1 @@
+"""Results written to PLC nodes, with a heartbeat."""
