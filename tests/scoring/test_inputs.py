@@ -1,3 +1,6 @@
+import gc
+import sys
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -94,7 +97,9 @@ def test_no_window_spans_a_gap_in_a_frames_times(layout):
     def scored(times):
         frame = pd.DataFrame(ROWS, columns=NAMES, index=times)
         if layout == "polars":
-            return Scorer(MODEL).score(pl.DataFrame(ROWS, NAMES).with_columns(time=times.tz_convert(None).to_numpy()))
+            return Scorer(MODEL).score(
+                pl.DataFrame(ROWS, NAMES).with_columns(time=np.asarray(times, "datetime64[us]"))
+            )
         return Scorer(MODEL).score(frame.reset_index() if layout == "column" else frame)
 
     times = pd.date_range("2025-03-14", periods=45, freq="1s", tz="Europe/Berlin").delete(range(20, 25))
@@ -104,3 +109,14 @@ def test_no_window_spans_a_gap_in_a_frames_times(layout):
         scored(pd.date_range("2025-03-14", periods=40, freq="1min"))
     with pytest.raises(InputError, match="must rise"):
         scored(times[::-1])
+
+
+def test_step_leaks_no_reference_and_outlives_its_scorer():
+    step, row, converted = Scorer(MODEL).step, ROWS[0], ROWS[0].tolist()
+    gc.collect()
+    step(converted)
+    before = sys.getrefcount(row), sys.getrefcount(converted), sys.getallocatedblocks()
+    for _ in range(5000):
+        assert step(row) is None and step(converted) is None
+    assert (sys.getrefcount(row), sys.getrefcount(converted)) == before[:2]
+    assert sys.getallocatedblocks() - before[2] < 500

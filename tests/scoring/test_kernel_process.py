@@ -57,8 +57,10 @@ def test_a_million_steps_allocate_nothing():
 
 START = """
 from lagwatch.runtime import Scorer
+from lagwatch.runtime.kernel.direct_call import compiled_step
 from tests.support.models import make_model
-print(sum(Scorer(make_model())._step.stats.cache_hits.values()))
+Scorer(make_model())
+print(compiled_step().cache_hits)
 """
 
 

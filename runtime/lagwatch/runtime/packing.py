@@ -13,6 +13,7 @@ from lagwatch.shared_format.model import LANES
 from lagwatch.shared_format.window import unpack_symmetric
 
 _CACHE_LINE = 64
+_NEAREST_CACHE = 40 * 1024  # bytes; first-level caches hold 32 to 48 KiB
 
 Fields = dict[str, int | float | NDArray[Any]]
 
@@ -62,6 +63,7 @@ class PackedModel:
             "score_span": padded(model.components),
             "error_span": padded(model.error_weights.shape[1]),
             "y_span": len(weights) * LANES,
+            "looks_ahead": model.lags > 0 and weights.nbytes > _NEAREST_CACHE,
             "components": model.components,
             "used": _pad(np.array(model.used, np.int64)),
             "means": _pad(model.means.reshape(by_lag).astype(np.float64)),

@@ -1,21 +1,20 @@
 """The runtime's public face: one model, scored sample by sample or a history at a time."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from numpy import ndarray
 
 from lagwatch.runtime.batch import Batch, Diagnosis
 from lagwatch.runtime.diagnosis import Blame, top_blame
 from lagwatch.runtime.inputs import as_row, as_rows
+from lagwatch.runtime.kernel.direct_call import bind_step
 from lagwatch.runtime.kernel.pipeline import (
     EXPLAIN_ALL,
     EXPLAIN_FLAGGED,
     EXPLAIN_NONE,
     compiled_explain,
-    compiled_step,
 )
 from lagwatch.runtime.packing import PackedModel
 from lagwatch.runtime.workspace import Workspace
@@ -24,12 +23,11 @@ from lagwatch.shared_format.arrays import Floats
 from lagwatch.shared_format.results import STATUS_NAMES
 from lagwatch.shared_format.validation import validate
 
-_FLOAT64 = np.dtype(np.float64)
-
 
 class Scorer:
     """Raises ModelError unless this machine reproduces the model's self-test, bit for bit.
 
+    `step(row)` scores the next sample; the properties then give its result.
     With `watch_frozen`, rows are invalid once every tag has stood still for longer than the model allows.
     `score` may be called from several threads at once; the rest belongs to one.
     """
@@ -38,8 +36,9 @@ class Scorer:
         validate(model)
         self.model = model
         self._watch_frozen = watch_frozen
-        self._live = Workspace(PackedModel(model), block_rows=1, watch_frozen=False)
-        self._frame, self._address, self._step = self._live.frame, self._live.address, compiled_step()
+        self._live = Workspace(PackedModel(model), block_rows=2, watch_frozen=False)
+        self._frame = self._live.frame
+        self.step = bind_step(self._frame, partial(as_row, model), self._live)
         self._fresh = State.fresh(model)
         self._no_data = np.full(len(model.columns), np.nan)
         self.reset()
@@ -62,18 +61,9 @@ class Scorer:
                 f"but the trainer gave {expected.describe(row)}"
             )
 
-    def step(self, row: Any) -> None:
-        """Score the next sample. NaN, infinity and None are missing."""
-        try:
-            if type(row) is ndarray and row.dtype is _FLOAT64 and self._step(self._address, row):
-                return
-        except TypeError:  # not one-dimensional, or not aligned
-            pass
-        self._step(self._address, as_row(self.model, row))
-
     def miss(self) -> None:
         """A tick that brought no data."""
-        self._step(self._address, self._no_data)
+        self.step(self._no_data)
 
     def suppress(self) -> None:
         """A tick with the unit stopped. It clears the alarm and all that was learnt before the stop."""
@@ -125,7 +115,7 @@ class Scorer:
 
     def _explain(self) -> tuple[Floats, Floats]:
         tables = self._blame
-        return tables if compiled_explain()(self._address) else (self._no_data, self._no_data)
+        return tables if compiled_explain()(self._live.address) else (self._no_data, self._no_data)
 
     def contributions(self) -> Floats:
         """One for each column, at the latest sample: 0 for a dropped or lost tag, NaN without statistics."""

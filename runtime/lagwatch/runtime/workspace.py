@@ -82,7 +82,8 @@ class Workspace:
     def restore(self, state: State, status: Status = Status.WARMING) -> None:
         """The state must fit the model. The latest result becomes `status`, without statistics."""
         frame, buffers = self.frame, self._buffers
-        frame.head, frame.filled, frame.tainted = 0, len(state.recent), 0
+        frame.head = frame.tainted = frame.has_head_start = 0
+        frame.filled = len(state.recent)
         if frame.filled:
             buffers["ring"][: frame.filled, : frame.tags] = newest_first = state.recent[::-1]
             ages = np.isnan(newest_first).nonzero()[0]

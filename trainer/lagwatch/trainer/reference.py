@@ -18,9 +18,9 @@ _BLOCK_CELLS = 2**16  # keeps the running sums in the CPU's cache
 
 
 def project(z: Floats, weights: Floats) -> Floats:
-    """z @ weights, summed from the first cell to the last."""
+    """z @ weights, summed from the last cell to the first."""
     total = np.zeros((len(z), weights.shape[1]))
-    for cell, weight in zip(z.T, weights, strict=True):
+    for cell, weight in zip(z.T[::-1], weights[::-1], strict=True):
         total += np.multiply.outer(cell, weight)
     return total
 

@@ -34,6 +34,11 @@ class Frame(ctypes.Structure):
     alarm: int
     latest: int  # the row of `z` that it came from
 
+    # Addresses of Python objects, for `step`
+    ndarray_type: int
+    float64_dtype: int
+    none: int
+
     # Sizes
     columns: int
     tags: int
@@ -45,6 +50,7 @@ class Frame(ctypes.Structure):
     error_span: int  # 0 in a classic model
     y_span: int  # scores, then errors, then biases
     block_rows: int
+    looks_ahead: int  # whether the weights are too many for the nearest cache
 
     # The model
     used: Int64s
@@ -85,6 +91,7 @@ class Frame(ctypes.Structure):
     # One block of rows
     z: Doubles  # (block_rows, z_span)
     y: Doubles  # (block_rows, y_span)
+    has_head_start: int  # whether row 1 of `y` holds the next sample's sums over its past
     codes: Bytes
     lost: Bytes  # (block_rows, tag_span); filled for degraded rows only
     staging: Doubles  # one vector, for whichever stage needs it

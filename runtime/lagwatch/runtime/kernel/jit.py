@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Callable
-from functools import cache, wraps
+from functools import cache, partial, wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -14,7 +14,7 @@ from lagwatch.shared_format import model, results
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Without numba's runtime, code that would allocate does not compile, and array arguments cost less.
+# Without numba's runtime, code that would allocate does not compile.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
@@ -41,15 +41,24 @@ def emits(signature: Any) -> Callable[[Callable[..., Any]], Any]:
 
 
 def entry_point(function: Function, signature: Any, *, nogil: bool = False) -> Function:
-    """Compile for calls from Python. Arguments that do not fit the signature raise TypeError."""
+    """Compile for calls from Python."""
+    return cast(Function, _cached(partial(numba.njit, signature, nogil=nogil, **_OPTIONS), function))
+
+
+def c_function(function: Callable[..., Any], signature: Any) -> Any:
+    """Compile for calls from C."""
+    return _cached(partial(numba.cfunc, signature, **_OPTIONS | {"no_cfunc_wrapper": False}), function)
+
+
+def _cached(compiler: Callable[..., Any], function: Callable[..., Any]) -> Any:
     # numba's cache would miss a change in a callee's file, so the name carries a digest of them all.
     function.__qualname__ = f"{function.__name__}_{_source_digest()}"
     try:
-        return cast(Function, numba.njit(signature, cache=True, nogil=nogil, **_OPTIONS)(function))
+        return compiler(cache=True)(function)
     except Exception as error:
         # With no writable folder, or a cache file cut short by a power loss, the gateway must still start.
         logging.getLogger(__name__).warning("Compiling the kernel without numba's cache: %s", error)
-        return cast(Function, numba.njit(signature, nogil=nogil, **_OPTIONS)(function))
+        return compiler(cache=False)(function)
 
 
 @cache

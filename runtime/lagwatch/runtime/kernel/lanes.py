@@ -44,6 +44,11 @@ _define_operator(operator.sub, "fsub")
 _define_operator(operator.mul, "fmul")
 
 
+def _call(builder: Builder, name: str, result: Any, *operands: Value) -> Value:
+    kind = ir.FunctionType(result, [operand.type for operand in operands])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), operands)
+
+
 def _shuffle(builder: Builder, vector: Value, places: list[int]) -> Value:
     return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), len(places))(places))
 
@@ -100,14 +105,35 @@ def doubles_at(builder: Builder, address: Value) -> Value:
     return builder.inttoptr(address, ir.DoubleType().as_pointer())
 
 
+@emits(INTEGERS(types.int64))
+def integers_at(builder: Builder, address: Value) -> Value:
+    return builder.inttoptr(address, address.type.as_pointer())
+
+
+@emits(types.void(DOUBLES, types.int64))
+def prefetch(builder: Builder, pointer: Value, index: Value) -> None:
+    """A hint to bring memory into the second cache. It is harmless past the end of a buffer."""
+    for_reading, second_level, as_data = map(ir.IntType(32), (0, 2, 1))
+    _call(
+        builder,
+        "llvm.prefetch.p0",
+        ir.VoidType(),
+        builder.gep(pointer, [index]),
+        for_reading,
+        second_level,
+        as_data,
+    )
+
+
 @emits(_lanes(DOUBLES, types.int64, types.int64))
 def load_first(builder: Builder, pointer: Value, index: Value, count: Value) -> Value:
     """Reads no memory past `count` values; the other lanes are zero."""
-    operands = [_vector_at(builder, pointer, index), ir.IntType(32)(8), _first_lanes(builder, count)]
-    operands.append(VECTOR(None))
-    kind = ir.FunctionType(VECTOR, [operand.type for operand in operands])
-    masked_load = cgutils.get_or_insert_function(builder.module, kind, f"llvm.masked.load.v{LANES}f64.p0")
-    return builder.call(masked_load, operands)
+    address, alignment, mask = (
+        _vector_at(builder, pointer, index),
+        ir.IntType(32)(8),
+        _first_lanes(builder, count),
+    )
+    return _call(builder, f"llvm.masked.load.v{LANES}f64.p0", VECTOR, address, alignment, mask, VECTOR(None))
 
 
 @emits(_lanes(DOUBLES, INTEGERS, types.int64, types.int64))
@@ -124,9 +150,8 @@ def gather_first(builder: Builder, pointer: Value, places: Value, index: Value, 
 @emits(_lanes(_lanes, types.float64))
 def nan_beyond(builder: Builder, vector: Value, bound: Value) -> Value:
     """NaN in each lane whose magnitude is over the bound."""
-    kind = ir.FunctionType(VECTOR, [VECTOR])
-    absolute = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fabs.v{LANES}f64")
-    within = builder.fcmp_ordered("<=", builder.call(absolute, [vector]), emit_splat(builder, bound))
+    magnitude = _call(builder, f"llvm.fabs.v{LANES}f64", VECTOR, vector)
+    within = builder.fcmp_ordered("<=", magnitude, emit_splat(builder, bound))
     return builder.select(within, vector, VECTOR([float("nan")] * LANES))
 
 

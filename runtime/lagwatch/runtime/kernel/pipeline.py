@@ -11,11 +11,10 @@ from lagwatch.runtime.kernel.blame import write_blame
 from lagwatch.runtime.kernel.estimation import estimate_missing
 from lagwatch.runtime.kernel.frame import Doubles, Frame, frame_at
 from lagwatch.runtime.kernel.jit import entry_point, inline, subroutine
-from lagwatch.runtime.kernel.lanes import doubles_at, load, offset, store
-from lagwatch.runtime.kernel.projection import project_block, project_row
+from lagwatch.runtime.kernel.lanes import doubles_at, load, offset, prefetch, store
+from lagwatch.runtime.kernel.projection import project_block, project_pair, project_row, project_singly
 from lagwatch.runtime.kernel.ring import DEGRADED, OK, admit, standardise
 from lagwatch.runtime.kernel.statistics import hotelling_t2, residual_spe, smoothed_spe
-from lagwatch.shared_format.arrays import Floats
 from lagwatch.shared_format.model import LANES
 
 EXPLAIN_NONE, EXPLAIN_FLAGGED, EXPLAIN_ALL = range(3)
@@ -31,7 +30,7 @@ def _prepare(frame: Frame, values: Doubles, row: int) -> None:
     code = admit(frame, values)
     frame.codes[row] = code
     if _is_scored(code):
-        standardise(frame, offset(frame.z, row * frame.z_span))
+        standardise(frame, offset(frame.z, row * frame.z_span), 0)
         if code == DEGRADED:
             estimate_missing(frame, row)
 
@@ -52,20 +51,25 @@ def _conclude(frame: Frame, row: int) -> None:
     update_alarm(frame, row)
 
 
-def _step(address: int, values: Floats) -> bool:
-    frame = frame_at(address)
-    if len(values) != frame.columns:
-        return False
-    row = doubles_at(values.ctypes.data)
-    if values.strides[0] != values.itemsize:
-        row = frame.staging
-        for column in range(frame.columns):
-            row[column] = values[column]
-    _prepare(frame, row, 0)
-    if _is_scored(frame.codes[0]):
-        project_row(frame.z, frame.weights, frame.width, frame.y_span // LANES, frame.y)
+@inline
+def score_row(frame: Frame, values: Doubles) -> None:
+    _prepare(frame, values, 0)
+    code, z, y, strips = frame.codes[0], frame.z, frame.y, frame.y_span // LANES
+    had_head_start, frame.has_head_start, unsummed = frame.has_head_start, 0, frame.width
+    if code == OK and frame.looks_ahead:
+        # Fetching weights costs more than using them. Sums start at the oldest lag, and the next sample's
+        # past is known now, so one pass over the weights of the past serves two samples.
+        unsummed = frame.tags
+        if had_head_start:
+            for start in range(0, frame.y_span, LANES):
+                store(y, start, load(y, frame.y_span + start))
+        else:
+            standardise(frame, offset(z, frame.z_span), 1)
+            project_pair(z, frame.z_span, 2, frame.weights, frame.width, unsummed, frame.width, strips, y)
+            frame.has_head_start = 1
+    if _is_scored(code):
+        project_singly(z, 0, 1, frame.weights, frame.width, 0, unsummed, strips, y)
     _conclude(frame, 0)
-    return True
 
 
 def _run(address: int, rows_address: int, count: int, explain: int) -> None:
@@ -73,7 +77,10 @@ def _run(address: int, rows_address: int, count: int, explain: int) -> None:
     for first in range(0, count, frame.block_rows):
         rows = min(frame.block_rows, count - first)
         for row in range(rows):
-            _prepare(frame, offset(values, (first + row) * frame.columns), row)
+            start = (first + row) * frame.columns
+            _prepare(frame, offset(values, start), row)
+            for column in range(0, frame.columns, LANES):
+                prefetch(values, start + frame.block_rows * frame.columns + column)
         project_block(frame.z, frame.z_span, rows, frame.weights, frame.width, frame.y_span // LANES, frame.y)
         for row in range(rows):
             _conclude(frame, row)
@@ -113,13 +120,6 @@ def _explain_latest(address: int) -> bool:
     project_row(z, frame.blame_weights, frame.width, strips, frame.blame_parts)
     write_blame(frame, frame.latest, frame.blame_parts, frame.drift, 0)
     return True
-
-
-@cache
-def compiled_step() -> Callable[[int, Floats], bool]:
-    """Scores one row. False, and no change, if it has the wrong length."""
-    row = types.Array(types.float64, 1, "A", readonly=True)
-    return entry_point(_step, types.boolean(types.int64, row))
 
 
 @cache

@@ -64,11 +64,14 @@ def _is_frozen(frame: Frame, slot: Doubles) -> bool:
 
 
 @inline
-def standardise(frame: Frame, z: Doubles) -> None:
-    """Each lag writes whole strips; the next lag overwrites the zeros that spill over."""
+def standardise(frame: Frame, z: Doubles, ahead: int) -> None:
+    """The window, or as much as is known of the one `ahead` samples on.
+
+    Each lag writes whole strips; the next lag overwrites the zeros that spill over.
+    """
     tags, span, depth, position = frame.tags, frame.tag_span, frame.depth, frame.head
     ring, means, inverse_scales = frame.ring, frame.means, frame.inverse_scales
-    for lag in range(depth):
+    for lag in range(ahead, depth):
         tag = 0
         while tag < tags:
             centred = load(ring, position * span + tag) - load(means, lag * span + tag)
