@@ -18,6 +18,10 @@ _LEAST_BIAS, _LEAST_BIAS_UNSETTLED, _BIAS_PER_UNREST = 0.2, 3.0, 40.0
 _SLOWEST, _FASTEST = 0.06, 0.2
 # Slow variation has a heavier tail than a short history shows.
 _MARGIN = 1.1
+# A random walk soon goes this many times as far as it strayed in the history.
+_STRAY_REACH = 8.0
+# A tied tag's drift also holds a part of its level, which takes up the rest.
+_TIED_SHARE = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,15 +48,17 @@ def chart_drift(biases: Floats, wandering: Wandering, alpha: float) -> DriftChar
     drift = moving_average(biases, weight)
     quantile = -stdtrit(max(len(drift) * weight, 3), alpha / 2 / drift.shape[1])
     fitted = _MARGIN * quantile * np.sqrt(np.mean(drift**2, axis=0))
-    limits = np.clip(np.maximum(fitted, _counted(drift, alpha)), least, GROSS_SHIFT)
+    reach = _STRAY_REACH * np.sqrt(wandering.stray)
+    limits = np.max([fitted, _counted(drift, alpha), reach], axis=0).clip(least)
     return DriftChart(
         weight=weight,
-        bias_gains=LIMIT / limits * ~wandering.free,
-        level_gains=LIMIT / GROSS_SHIFT * wandering.wanders,
+        bias_gains=LIMIT / limits * np.select([wandering.free, wandering.wanders], [0, _TIED_SHARE], 1),
+        level_gains=np.where(wandering.wanders | (limits > GROSS_SHIFT), LIMIT / GROSS_SHIFT, 0.0),
     )
 
 
 def _counted(drift: Floats, alpha: float) -> Floats:
     """Each tag's largest drift but for its share of false alarms."""
     rank = len(drift) - 1 - int(alpha / drift.shape[1] * len(drift))
-    return np.partition(np.abs(drift), rank, axis=0)[rank]
+    counted: Floats = np.partition(np.abs(drift), rank, axis=0)[rank]
+    return counted

@@ -8,12 +8,6 @@ from scipy.linalg import cho_solve, cholesky, solve_triangular
 from lagwatch.shared_format.arrays import Floats
 
 
-def with_allowances(covariance: Floats, offsets: Floats, noise: float) -> Floats:
-    """As if each tag also had an unknown offset, the same at all its lags, and each cell more noise."""
-    cells = len(covariance) // len(offsets)
-    return covariance + np.tile(np.diag(offsets), (cells, cells)) + noise * np.eye(len(covariance))
-
-
 @dataclass(frozen=True, eq=False)
 class Predictor:
     """A Cholesky factor with the oldest cell first: its last rows regress the present on the past."""

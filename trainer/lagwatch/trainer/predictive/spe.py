@@ -8,12 +8,12 @@ from lagwatch.shared_format.arrays import Floats
 from lagwatch.trainer.limits import held_out_limit
 from lagwatch.trainer.predictive.averages import moving_average, outlier_bound
 
-WEIGHT = 0.2
+WEIGHT = 0.17
 # In distances from the usual level to the limit. It bounds how long the average takes to come back.
-_CLIP = 5.0
+_CLIP = 4.0
 _CLIP_ROUNDS = 8
 _OUTLIER_DEVIATIONS = 8.0
-_OVER_IN_SAMPLE = 1.25
+_OVER_IN_SAMPLE = 1.5
 # The variance of rounding to a tenth of a deviation, with a margin.
 _ROUNDING_NOISE = 2 * 0.1**2 / 12
 

@@ -8,7 +8,7 @@ from lagwatch.shared_format.arrays import Floats
 from lagwatch.trainer.data import TrainingData, spread_sample
 from lagwatch.trainer.folds import Fold, Folds, make_folds
 from lagwatch.trainer.moments import Moments
-from lagwatch.trainer.predictive.predictor import Predictor, with_allowances
+from lagwatch.trainer.predictive.predictor import Predictor
 from lagwatch.trainer.predictive.wandering import Wandering, find_wandering
 
 # Shares of a tag's variance. The least covers live values that a deadband has made coarser than history.
@@ -39,15 +39,20 @@ class Structure:
     def covariance(self, moments: Moments) -> Floats:
         return moments.head(self.width).covariance / np.outer(self.scales, self.scales)
 
+    def allowed_covariance(self, moments: Moments) -> Floats:
+        """As if each tag also had an unknown offset, the same at all its lags, and each cell more noise."""
+        cells = self.lags + 1
+        offsets = np.tile(np.diag(self.wandering.offsets), (cells, cells))
+        return self.covariance(moments) + offsets + np.diag(np.tile(self.noise + self.wandering.noise, cells))
+
     def predictor(self, moments: Moments) -> Predictor:
-        allowed = with_allowances(self.covariance(moments), self.wandering.offsets, self.noise)
-        return Predictor.of(allowed, len(self.tag_scales))
+        return Predictor.of(self.allowed_covariance(moments), len(self.tag_scales))
 
 
 def choose_structure(data: TrainingData, lag_choices: range) -> tuple[Structure, Folds]:
     """The folds come back with the chosen lags."""
     folds = make_folds(data, lag_choices[-1])
-    scales = _tag_scales(folds.total.head(len(data.used)))
+    scales = _tag_scales(folds.total, len(data.used))
     wandering = find_wandering(folds, scales)
     samples = [_sample(folds, fold) for fold in folds.parts]
 
@@ -60,13 +65,18 @@ def choose_structure(data: TrainingData, lag_choices: range) -> tuple[Structure,
         Structure(lags, noise, scales, wandering) for lags in lag_choices for noise in _NOISE_FLOORS
     )
     best = min(candidates, key=loss)
-    return best, _with_lags(folds, best)
+    if len(data.window_ends(best.lags)) > 1.02 * folds.total.count:
+        # The history is so broken up that the shorter windows are many more.
+        return choose_structure(data, range(best.lags, best.lags + 1))
+    return best, _shortened(folds, best)
 
 
-def _tag_scales(moments: Moments) -> Floats:
-    """Taken anew, since trimmed rows may have swollen the history's. A tag left constant keeps its old one."""
+def _tag_scales(moments: Moments, tags: int) -> Floats:
+    """Taken anew, as trimmed rows may have swollen the history's. A tag left constant keeps its old one."""
     variances = moments.covariance.diagonal()
-    return np.sqrt(np.where(variances > _ROUNDING * moments.mean**2, variances, 1))
+    real = np.where(variances > _ROUNDING * moments.mean**2, variances, 1)
+    scales: Floats = np.sqrt(real.reshape(-1, tags).max(axis=0))
+    return scales
 
 
 def _sample(folds: Folds, fold: Fold) -> Floats:
@@ -83,10 +93,7 @@ def _losses(structure: Structure, fold: Fold, windows: Floats) -> Floats:
     return losses
 
 
-def _with_lags(folds: Folds, structure: Structure) -> Folds:
-    """Reads the history again only if it is so broken up that shorter windows are many more."""
-    if len(folds.data.window_ends(structure.lags)) > 1.02 * folds.total.count:
-        return make_folds(folds.data, structure.lags)
+def _shortened(folds: Folds, structure: Structure) -> Folds:
     width = structure.width
     parts = (Fold(fold.ends, fold.held_out.head(width), fold.training.head(width)) for fold in folds.parts)
     return Folds(folds.data, structure.lags, folds.total.head(width), tuple(parts))

@@ -8,60 +8,79 @@ from lagwatch.shared_format.arrays import Flags, Floats
 from lagwatch.trainer.folds import Folds
 from lagwatch.trainer.moments import Moments
 
-# Shares of a variance that lie between the folds' means.
-_WANDERS_FROM = 0.3
-_RESIDUAL_WANDERS_FROM = 0.25
+# The share of a variance that lies between the folds, from which a series counts as unsettled.
+_UNSETTLED = 0.3
 # The share of a tied tag's variance that the other tags may leave unexplained.
-_TIED_UP_TO = 0.1
+_TIED_UP_TO = 0.2
+# A fold's model can be arbitrarily wrong about a tag that moved in that fold alone.
+_MOST_STRAY = 0.3
 _RIDGE = 1e-3
-_OWN_OFFSET = 30.0
-_SHARED_OFFSET = 0.05
+# What to allow for, as multiples of what was seen. A trend goes much further after the history than in it.
+_FREE_OFFSET, _STRAY_OFFSET, _SHARED_OFFSET, _FREE_NOISE = 30.0, 10.0, 0.05, 0.5
 
 
 @dataclass(frozen=True, eq=False)
 class Wandering:
-    """One entry a tag."""
+    """One entry a tag, as shares of its variance. A residual is what the other tags leave unexplained."""
 
-    slow_share: Floats  # of its variance, between the folds' means
-    tied: Flags  # the other tags tell its level closely, all through the history
+    slow: Floats  # between the folds' means
+    slow_residual: Floats
+    fast_residual: Floats
+    usual_residual: Floats  # the fast part in the median fold
 
     @property
     def wanders(self) -> Flags:
-        return self.slow_share > _WANDERS_FROM
+        return self.slow > _UNSETTLED
+
+    @property
+    def strays(self) -> Flags:
+        """These move slowly against the other tags."""
+        return self.slow_residual > _UNSETTLED * (self.slow_residual + self.fast_residual)
+
+    @property
+    def steady(self) -> Flags:
+        return ~self.wanders & ~self.strays
 
     @property
     def free(self) -> Flags:
-        """Nothing tells what the level of these should be."""
-        return self.wanders & ~self.tied
+        """These wander, and the other tags do not tell where to."""
+        return self.wanders & (self.strays | (self.slow_residual + self.fast_residual > _TIED_UP_TO))
+
+    @property
+    def stray(self) -> Floats:
+        return np.where(self.strays, np.minimum(self.slow_residual, _MOST_STRAY), 0.0)
 
     @property
     def unrest(self) -> float:
-        """0 for a settled plant, 1 if every tag does nothing but trend."""
-        return float(np.mean(self.slow_share * self.free))
+        """0 for a settled plant, 1 if every tag trends on its own."""
+        return float(np.where(self.free, self.slow, self.stray).mean())
 
     @property
     def offsets(self) -> Floats:
         """The variance of the shift in level to allow for. Where some tags wander, others follow later."""
-        return _OWN_OFFSET * self.slow_share * self.free + _SHARED_OFFSET * self.unrest
+        own = np.where(self.free, _FREE_OFFSET * self.slow, _STRAY_OFFSET * self.stray)
+        return own + _SHARED_OFFSET * self.unrest
+
+    @property
+    def noise(self) -> Floats:
+        """The further noise to allow for: at another level, a tag is noisy in another way."""
+        return np.where(self.free, _FREE_NOISE * np.minimum(self.usual_residual, 1), 0.0)
 
 
 def find_wandering(folds: Folds, scales: Floats) -> Wandering:
     tags = len(scales)
     means = np.array([fold.held_out.mean[:tags] for fold in folds.parts]) / scales
-    shifts, spreads = np.stack(
+    slow, fast = np.stack(
         [_residuals(fold.training.head(tags), fold.held_out.head(tags), scales) for fold in folds.parts],
         axis=1,
     )
-    between = np.mean(shifts**2, axis=0)
-    unexplained = between + spreads.mean(axis=0)
-    tied = (unexplained < _TIED_UP_TO) & (between < _RESIDUAL_WANDERS_FROM * unexplained)
-    return Wandering(means.var(axis=0), tied)
+    return Wandering(means.var(axis=0), slow.mean(axis=0), fast.mean(axis=0), np.median(fast, axis=0))
 
 
-def _residuals(training: Moments, held_out: Moments, scales: Floats) -> Floats:
-    """The held-out mean and variance of what is left of each tag after regression on all the others."""
+def _residuals(training: Moments, held_out: Moments, scales: Floats) -> tuple[Floats, Floats]:
+    """The squared mean and the variance of each tag's held-out error of regression on all the others."""
     units = np.outer(scales, scales)
     precision = np.linalg.inv(training.covariance / units + _RIDGE * np.eye(len(scales)))
     weights = precision / precision.diagonal()
     shift = (held_out.mean - training.mean) / scales @ weights
-    return np.stack([shift, np.sum(held_out.covariance / units @ weights * weights, axis=0)])
+    return shift**2, np.sum(held_out.covariance / units @ weights * weights, axis=0)

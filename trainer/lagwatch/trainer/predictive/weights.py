@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lagwatch.shared_format.arrays import Flags, Floats, Integers
+from lagwatch.shared_format.arrays import Floats, Integers
 from lagwatch.trainer.data import TrainingData
 from lagwatch.trainer.moments import Moments
-from lagwatch.trainer.pca import Pca, decompose
+from lagwatch.trainer.pca import Pca
 from lagwatch.trainer.predictive.structure import Structure
 
 
@@ -47,15 +47,6 @@ class Weights:
             errors = np.sum((z @ self.errors) ** 2, axis=1)
             parts.append(Statistics(t2, errors, z @ self.biases, z[:, : len(data.used)].copy()))
         return Statistics.join(parts)
-
-
-def level_pca(structure: Structure, moments: Moments, watched: Flags) -> Pca:
-    """Of the watched tags' cells, with a zero loading on all others."""
-    cells = np.tile(watched, structure.lags + 1)
-    pca = decompose(structure.covariance(moments)[np.ix_(cells, cells)])
-    vectors = np.zeros((len(cells), len(pca.spectrum)))
-    vectors[cells] = pca.vectors
-    return Pca(pca.spectrum, vectors)
 
 
 def fit_weights(structure: Structure, moments: Moments, pca: Pca, components: int) -> Weights:

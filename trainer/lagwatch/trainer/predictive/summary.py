@@ -1,0 +1,58 @@
+"""The predictive method's lines in the training summary."""
+
+from collections.abc import Iterator
+from itertools import compress
+
+from lagwatch.shared_format.arrays import Flags, Integers
+from lagwatch.trainer.data import TrainingData
+from lagwatch.trainer.folds import FOLDS
+from lagwatch.trainer.guards import listing
+from lagwatch.trainer.predictive.drift import GROSS_SHIFT
+from lagwatch.trainer.predictive.trimming import Trimmed, events
+from lagwatch.trainer.predictive.wandering import Wandering
+from lagwatch.trainer.selection import describe_row
+from lagwatch.trainer.settings import Settings
+
+_MOST_LISTED = 20
+
+
+def describe(
+    data: TrainingData, trimmed: Trimmed, lag_choices: range, components: str, settings: Settings
+) -> dict[str, str]:
+    return {
+        "lags": f"{trimmed.structure.lags}: {_why_lags(lag_choices, settings)}",
+        "components": components,
+        "limits": f"for {100 * settings.alpha:g}% false alarms in all, from {FOLDS} parts of the history, "
+        "each held out in turn",
+        "trimmed": _trimmed(data, trimmed.rows),
+        "wandering": "; ".join(_wandering(data.tags, trimmed.structure.wandering)) or "no tag",
+    }
+
+
+def _why_lags(choices: range, settings: Settings) -> str:
+    if isinstance(settings.lags, int):
+        return "as given"
+    if len(choices) == 1:
+        return "the rows are too few, or the tags too many, for any"
+    return f"the best of 0 to {choices[-1]} at predicting held-out history"
+
+
+def _trimmed(data: TrainingData, rows: Integers) -> str:
+    if not len(rows):
+        return "no row"
+    periods = [
+        "..".join(describe_row(data.history, int(row)) for row in event[[0, -1]]) for event in events(rows)
+    ]
+    count = f"{len(rows):,} rows look" if len(rows) > 1 else "1 row looks"
+    return f"{count} like a fault, not normal operation: {listing(periods, _MOST_LISTED)}"
+
+
+def _wandering(tags: tuple[str, ...], wandering: Wandering) -> Iterator[str]:
+    groups: dict[str, Flags] = {
+        f"only sudden changes, and shifts of {GROSS_SHIFT:g} deviations, alarm": wandering.free,
+        "the level is judged against the other tags": wandering.wanders & ~wandering.free,
+        "slow movement against the other tags is allowed for": wandering.strays & ~wandering.wanders,
+    }
+    for consequence, members in groups.items():
+        if members.any():
+            yield f"{listing(list(compress(tags, members)), _MOST_LISTED)} ({consequence})"
