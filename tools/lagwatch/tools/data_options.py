@@ -1,10 +1,9 @@
 """The options and the loading that every command which reads history shares."""
 
 import argparse
-import importlib
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +13,7 @@ from lagwatch.tools.console import Progress, printable
 if TYPE_CHECKING:
     from lagwatch.shared_format.model import Model
     from lagwatch.trainer.history import History, ReadOptions
+    from lagwatch.trainer.history.options import Wanted
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,11 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading history").add_argument
     add("--encoding", default="utf-8", help="of text files, such as cp1252, utf-16, gb18030 (default: utf-8)")
     add("--timezone", metavar="ZONE", help="of times with no offset, such as Europe/Berlin (default: UTC)")
-    add("--time-format", metavar="FORMAT", help="such as '%%d/%%m/%%Y %%H:%%M'; for numbers: excel, s, ms")
+    add(
+        "--time-format",
+        metavar="FORMAT",
+        help="such as '%%d/%%m/%%Y %%H:%%M'; dmy, mdy; for numbers excel, s, ms",
+    )
     add("--time-column", metavar="NAME", help="the column that holds the time, or none")
     add("--decimal", choices=("point", "comma"), help="the decimal mark, where 1,234 could mean either")
     add(
@@ -42,6 +46,7 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
         help="between samples, such as 60 or 5min (default: inferred)",
     )
     add("--hold", type=seconds, metavar="TIME", help="the longest that a value of an irregular log stands")
+    add("--good-quality", metavar="CODES", help="the quality codes that mean good, such as 0 or 192,216")
     add("--sheet", metavar="NAME", help="the worksheet to read, if several hold data")
     add("--monitor", metavar="NAME", help="the monitor to read, if the data is a gateway's journal")
 
@@ -64,14 +69,53 @@ def load_history(
 ) -> "History":
     """With a model, the result has exactly its columns and its period."""
     from lagwatch.trainer.history import read_history
+    from lagwatch.trainer.history.options import Wanted
 
-    if is_journal(paths[0]):
-        journals = importlib.import_module("lagwatch.tools.journal_history")
-        history: History = journals.journal_history(paths[0], args.monitor)
-    elif model is None:
-        history = read_history(paths, read_options(args), progress=Progress())
+    wanted = Wanted() if model is None else _wanted_by(model)
+    if any(map(is_journal, paths)):
+        history = _load_journal(paths, args, wanted)
     else:
-        history = read_history(paths, read_options(args), tags=model.columns, period=model.period)
-    for note in history.notes:
+        history = read_history(paths, read_options(args), progress=Progress(), **vars(wanted))
+    for note in (*history.notes, *_missing_note(history), *_unit_notes(history, model)):
         log.info("%s", printable(note))
     return history
+
+
+def _wanted_by(model: "Model") -> "Wanted":
+    from lagwatch.trainer.history.options import Wanted
+
+    ranges = zip(model.tags, model.profile.low, model.profile.high, strict=True)
+    switches = {tag for tag, low, high in ranges if (low, high) == (0, 1)}
+    return Wanted(model.columns, set(model.columns) - set(model.tags), switches, model.period)
+
+
+def _load_journal(paths: Sequence[str | Path], args: argparse.Namespace, wanted: "Wanted") -> "History":
+    from lagwatch.shared_format import InputError
+    from lagwatch.tools.journal_history import journal_history
+
+    if len(paths) > 1:
+        raise InputError("a gateway's journal cannot be joined with other files; give it alone")
+    history = journal_history(paths[0], args.monitor)
+    if wanted.tags in (None, history.tags) and {wanted.period, args.period} <= {None, history.period}:
+        return history
+    from lagwatch.trainer.history.pipeline import Pipeline
+
+    return Pipeline(read_options(args), wanted).adapt(history, str(paths[0]))
+
+
+def _missing_note(history: "History") -> Iterator[str]:
+    from lagwatch.trainer.history.words import listing
+
+    if history.missing:
+        worst = sorted(history.missing.items(), key=lambda item: -item[1])
+        counts = listing([f"{tag} {count:,}" for tag, count in worst], 50)
+        yield f"{sum(history.missing.values()):,} missing or bad values: {counts}"
+
+
+def _unit_notes(history: "History", model: "Model | None") -> Iterator[str]:
+    from lagwatch.trainer.history.words import unit_key
+
+    if model is not None:
+        for tag, given, trained in zip(model.columns, history.units, model.units, strict=True):
+            if given and trained and unit_key(given) != unit_key(trained):
+                yield f"warning: {tag} is in {given} here, but the model was trained in {trained}"

@@ -7,6 +7,8 @@ from zoneinfo import ZoneInfo
 from lagwatch.shared_format.errors import InputError
 
 SECOND = 1_000_000
+HOUR = 3600 * SECOND
+DAY = 24 * HOUR
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
@@ -55,3 +57,11 @@ def parse_span(text: str, timezone: str | None = None) -> tuple[int, int]:
 def format_instant(microseconds: int) -> str:
     """ISO 8601 UTC, with a fraction only if there is one."""
     return (_EPOCH + int(microseconds) * _MICROSECOND).isoformat().replace("+00:00", "Z")
+
+
+def format_length(microseconds: int) -> str:
+    """As --period takes it."""
+    for unit, size in (("h", HOUR), ("min", 60 * SECOND)):
+        if microseconds >= size and min(microseconds % size, -microseconds % size) <= 1:
+            return f"{round(microseconds / size)}{unit}"
+    return f"{microseconds / SECOND:g}s"

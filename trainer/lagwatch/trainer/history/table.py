@@ -6,6 +6,8 @@ from typing import Protocol
 
 from lagwatch.shared_format.arrays import Floats, Integers
 
+BLOCK_CELLS = 2**21
+
 
 class Rows(Protocol):
     """A float64 table that may be larger than memory. A C-ordered numpy array is one."""
@@ -34,7 +36,7 @@ class History:
     def __len__(self) -> int:
         return len(self.values)
 
-    def blocks(self, cells: int = 2**21) -> Iterator[tuple[int, Floats]]:
+    def blocks(self, cells: int = BLOCK_CELLS) -> Iterator[tuple[int, Floats]]:
         """Each block of about `cells` values, with the number of its first row."""
         rows = max(cells // len(self.tags), 1)
         for start in range(0, len(self), rows):

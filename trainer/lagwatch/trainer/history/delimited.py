@@ -1,0 +1,150 @@
+"""CSV, TSV and whitespace tables, gzipped or not, read a few megabytes at a time."""
+
+import csv
+import gzip
+import io
+import zlib
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+
+from lagwatch.shared_format.errors import InputError
+from lagwatch.trainer.history import dialect
+from lagwatch.trainer.history.limits import MAX_LINE
+from lagwatch.trainer.history.numbers import is_number
+from lagwatch.trainer.history.source import HEAD_ROWS, Chunk, text_frame
+
+CHUNK_BYTES = 2**23
+_NAME_ENCODING = "name its encoding, as in --encoding cp1252, utf-16 or gb18030"
+
+
+class Delimited:
+    has_schema = False
+
+    def __init__(self, path: Path, encoding: str) -> None:
+        self.name = str(path)
+        self._path = path
+        self._encoding = encoding
+        lines: list[str] = []
+        with self._open() as (text, _):
+            while len(lines) < HEAD_ROWS and (line := _read_line(text)):
+                lines.append(line if lines else line.removeprefix("\ufeff"))
+            if not any(line.strip() for line in lines):
+                raise InputError("the file is empty")
+            if "\0" in lines[0]:
+                raise InputError(f"this is not {encoding} text; if it is text at all, {_NAME_ENCODING}")
+            self.separator: str | None = dialect.find_separator(lines)
+            self.head, self._lines_before = dialect.split_head(lines, self.separator)
+
+    @contextmanager
+    def _open(self) -> Iterator[tuple[IO[str], IO[bytes]]]:
+        try:
+            with self._path.open("rb") as file:
+                packed = file.peek(2).startswith(b"\x1f\x8b")
+                yield io.TextIOWrapper(gzip.GzipFile(fileobj=file) if packed else file, self._encoding), file
+        except UnicodeError:
+            raise InputError(f"this is not {self._encoding} text; {_NAME_ENCODING}") from None
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise InputError(f"the gzip file is damaged ({error}); copy it again") from None
+        except csv.Error as error:
+            raise InputError(f"a quotation mark is never closed, or this is no table ({error})") from None
+
+    def chunks(self, start: int, width: int, numeric: Collection[int], mark: str) -> Iterator[Chunk]:
+        line = self._lines_before[start] + 1
+        size = self._path.stat().st_size
+        with self._open() as (text, file):
+            for _ in range(line - 1):
+                text.readline()
+            while block := _read_block(text):
+                data = (block.removeprefix("\ufeff") if line == 1 else block).encode()
+                separator = self.separator or ","
+                if separator == dialect.WHITESPACE:
+                    data, separator = dialect.spaces_to_tabs(data, width), "\t"
+                cells = _parse(data, separator, width, numeric, mark)
+                if cells is None:
+                    cells = _parse_ragged(data, separator, width, line)
+                chunk = Chunk.whole(cells, line, file.tell() / size)
+                chunk.short[_short_rows(data, separator, cells)] = True
+                yield replace(chunk, cut_off=not block.endswith("\n") and bool(chunk.short[-1:].any()))
+                line += len(cells)
+
+
+def _read_line(text: IO[str]) -> str:
+    line = text.readline(MAX_LINE)
+    if len(line) == MAX_LINE:
+        raise InputError(f"a line is longer than the limit of {MAX_LINE:,} characters; is this a table?")
+    return line
+
+
+def _read_block(text: IO[str]) -> str:
+    """Whole lines, not ending inside quotes."""
+    block = text.read(CHUNK_BYTES) + _read_line(text)
+    if '"' in block and block.count('"') % 2:
+        for _ in range(100):  # more would be a stray mark, such as one for inches
+            block += (line := _read_line(text))
+            if line.count('"') % 2:
+                break
+    return block
+
+
+def _parse(
+    data: bytes, separator: str, width: int, numeric: Collection[int], mark: str
+) -> pl.DataFrame | None:
+    """With float columns if they hold nothing else, as text if they do, and None if the rows are ragged."""
+    for floats in (numeric, ()) if numeric and mark != separator else ((),):
+        try:
+            cells = pl.read_csv(
+                data,
+                has_header=False,
+                separator=separator,
+                schema={str(at): pl.Float64 if at in floats else pl.String for at in range(width)},
+                decimal_comma=bool(floats) and mark == ",",
+                missing_columns="insert",
+                truncate_ragged_lines=False,
+            )
+        except pl.exceptions.PolarsError:
+            continue
+        # With decimal commas polars still takes 1.234 for a fraction, so no point may be in a float column.
+        if not floats or mark == "." or data.count(b".") == _points_in_text(cells):
+            return cells
+    return None
+
+
+def _points_in_text(cells: pl.DataFrame) -> int:
+    text = [column for column in cells if column.dtype == pl.String]
+    return sum(int(column.str.count_matches(".", literal=True).sum()) for column in text)
+
+
+def _rows(data: bytes, separator: str) -> Iterator[list[str]]:
+    return csv.reader(io.StringIO(data.decode()), delimiter=separator, skipinitialspace=True)
+
+
+def _parse_ragged(data: bytes, separator: str, width: int, line: int) -> pl.DataFrame:
+    rows = list(_rows(data, separator))
+    for at, row in enumerate(rows):
+        if any(cell.count("\n") and cell.count(separator) >= width - 1 for cell in row):
+            raise InputError(f"line {line + at} opens a quotation mark that takes in the rows after it")
+        if len(row) > width and "".join(row[width:]).strip() and any(is_number(cell.strip()) for cell in row):
+            raise InputError(
+                f"line {line + at} has {len(row)} cells where the header has {width}; name every column, "
+                "and put quotes around each cell that holds the separator"
+            )
+    return text_frame(rows, width)
+
+
+def _short_rows(data: bytes, separator: str, cells: pl.DataFrame) -> list[int]:
+    """Polars pads them, and then they look like rows whose last cells are empty."""
+    last = cells.to_series(-1)
+    quoted = b'"' in data
+    if not last.null_count() or (
+        not quoted and data.count(separator.encode()) == len(cells) * (cells.width - 1)
+    ):
+        return []
+    if quoted:
+        return [at for at, row in enumerate(_rows(data, separator)) if len(row) < cells.width]
+    lines, between = data.split(b"\n"), separator.encode()
+    return [at for at in last.is_null().arg_true() if lines[at].count(between) < cells.width - 1]

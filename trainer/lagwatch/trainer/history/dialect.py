@@ -1,0 +1,71 @@
+"""How the lines of a text file divide into cells."""
+
+import csv
+import re
+from collections.abc import Sequence
+
+import polars as pl
+
+from lagwatch.trainer.history.days import time_kind
+from lagwatch.trainer.history.numbers import is_number
+
+WHITESPACE = " "
+
+# Between spaces, a date and the time after it are still one cell, and so is the heading "Date Time".
+_STAMP = r"[0-9]{1,4}[-./][0-9A-Za-z]{1,4}[-./][0-9]{2,4} +[0-9]{1,2}:[0-9]\S*(?: [AaPp][Mm]\b)?"
+_CELL = rf'"[^"]*"|{_STAMP}(?: [+-][0-9]{{2}}:[0-9]{{2}})?|^\s*(?i:date\s+time|datum\s+(?:uhr)?zeit)\b|\S+'
+_PHRASE = r"[A-Za-z][A-Za-z/]*(?: [A-Za-z][A-Za-z/]*\b)+"
+
+
+def find_separator(lines: Sequence[str]) -> str:
+    """The first separator that cuts the lines into numbers and times about as well as any."""
+    if stated := re.match(r'"?sep=(.)', lines[0], re.IGNORECASE):
+        return stated[1]
+    sample = [line[:2000] for line in lines if re.search(r"\d", line)][-24:]
+    scores = {separator: _score(sample, separator) for separator in ("\t", ";", "|", ",", WHITESPACE)}
+    best = max(scores.values())
+    return next(separator for separator, score in scores.items() if score >= best / 2) if best else ","
+
+
+def _score(lines: Sequence[str], separator: str) -> float:
+    rows = [row for line in lines if len(row := split_line(line, separator)) > 1]
+    cells = [cell for row in rows for cell in row[:12] if cell]
+    if len(rows) < len(lines) / 3 or not cells:
+        return 0
+    return sum(is_number(cell) or time_kind(cell) is not None for cell in cells) / len(cells)
+
+
+def split_line(line: str, separator: str) -> list[str]:
+    if separator == WHITESPACE:
+        cells = [cell.strip('"') for cell in re.findall(_CELL, line.removeprefix("#"))]
+    else:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    return [cell.strip() for cell in cells]
+
+
+def split_head(lines: Sequence[str], separator: str) -> tuple[list[list[str]], list[int]]:
+    """The rows, and the number of lines before each: a quoted heading may run over several."""
+    if separator != WHITESPACE:
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        parsed = [([" ".join(cell.strip().splitlines()) for cell in row], reader.line_num) for row in reader]
+        return [row for row, _ in parsed], [0, *(end for _, end in parsed)]
+    rows = [split_line(line, separator) for line in lines]
+    widths = sorted(len(row) for row in rows if row)
+    width = widths[len(widths) // 2] if widths else 0
+    for at, line in enumerate(lines):
+        if len(rows[at]) > width:  # names with spaces in an aligned table, or state words
+            phrases = [cell.strip('" ') for cell in re.findall(f"{_PHRASE}|{_CELL}", line)]
+            fitting = [cells for cells in (re.split(r"\s{2,}", line.strip()), phrases) if len(cells) == width]
+            rows[at] = fitting[0] if fitting else rows[at]
+    return rows, list(range(len(lines) + 1))
+
+
+def spaces_to_tabs(text: bytes, width: int) -> bytes:
+    """Rewrites a whitespace table. Words are joined, as in Bad Input, where a row has too many cells."""
+    lines = pl.Series([text.decode()]).str.split("\n").explode(empty_as_null=False)
+    cells = lines.str.extract_all(_CELL)
+    too_many = cells.list.len() > width
+    if too_many.any():
+        cells = lines.str.extract_all(f"{_PHRASE}|{_CELL}").zip_with(too_many, cells)
+    joined: str = cells.list.join("\t").str.join("\n").item()
+    return joined.encode()

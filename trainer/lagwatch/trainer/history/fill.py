@@ -1,0 +1,67 @@
+"""Writes the final table, with the tags in their final order and NaN for all that is missing."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from lagwatch.shared_format.arrays import Floats, Integers
+from lagwatch.trainer.history.grid import Grid
+from lagwatch.trainer.history.limits import MAX_CELLS, check_size
+from lagwatch.trainer.history.logs import BAD, NO_TIME, Log, LogWriter
+from lagwatch.trainer.history.store import spans
+
+
+def fill_grid(tracks: list[Log], tags: tuple[str, ...], grid: Grid) -> Log:
+    if _is_final(tracks, tags) and np.array_equal(grid.keys[0], grid.ticks):
+        return tracks[0]
+    check_size(len(grid.ticks) * len(tags), MAX_CELLS, "values", "give a longer --period")
+    return _written(_grid_blocks(tracks, tags, grid), tags)
+
+
+def stack_logs(logs: list[Log], tags: tuple[str, ...]) -> Log:
+    """Files without times, one after the other, with a gap between them."""
+    return logs[0] if _is_final(logs, tags) else _written(_stacked_blocks(logs, tags), tags)
+
+
+def _is_final(logs: list[Log], tags: tuple[str, ...]) -> bool:
+    return len(logs) == 1 and logs[0].tags == tags and logs[0].is_plain
+
+
+def _written(blocks: Iterable[Floats], tags: tuple[str, ...]) -> Log:
+    writer = LogWriter(len(tags))
+    for block in blocks:
+        block[block == BAD] = np.nan
+        writer.append(block)
+    return writer.finish("", tags, (), None)
+
+
+def _places(logs: list[Log], tags: tuple[str, ...]) -> list[list[int]]:
+    place = {tag: at for at, tag in enumerate(tags)}
+    return [[place[tag] for tag in log.tags] for log in logs]
+
+
+def _grid_blocks(tracks: list[Log], tags: tuple[str, ...], grid: Grid) -> Iterator[Floats]:
+    places = _places(tracks, tags)
+    gaps: Integers = np.r_[NO_TIME, grid.gaps]
+    for span in spans(len(grid.ticks), max(len(tags), *(track.counts.shape[1] for track in tracks))):
+        ticks = grid.ticks[span]
+        last_gap = gaps[np.searchsorted(gaps, ticks, side="right") - 1]
+        block = np.full((len(ticks), len(tags)), np.nan)
+        for track, columns, keys, hold in zip(tracks, places, grid.keys, grid.holds, strict=True):
+            picks = np.searchsorted(keys, ticks, side="right") - 1
+            rows = np.flatnonzero((picks >= 0) & (ticks - keys[picks] <= hold) & (keys[picks] > last_gap))
+            if track.tags == tags:
+                block[rows] = track.read(picks[rows])
+            else:
+                block[rows[:, None], columns] = track.read(picks[rows])
+        yield block
+
+
+def _stacked_blocks(logs: list[Log], tags: tuple[str, ...]) -> Iterator[Floats]:
+    for log, columns in zip(logs, _places(logs, tags), strict=True):
+        if log is not logs[0]:
+            yield np.full((1, len(tags)), np.nan)
+        for span in spans(len(log), max(len(tags), log.counts.shape[1])):
+            block = np.full((span.stop - span.start, len(tags)), np.nan)
+            block[:, columns] = log.read(np.arange(span.start, span.stop))
+            yield block

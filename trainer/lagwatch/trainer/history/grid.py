@@ -1,0 +1,140 @@
+"""Chooses the ticks of the result, and how long each track's records stand."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lagwatch.shared_format.arrays import Integers
+from lagwatch.shared_format.errors import InputError
+from lagwatch.trainer.history.instants import HOUR, SECOND, format_length
+from lagwatch.trainer.history.limits import MAX_ROWS, check_size
+from lagwatch.trainer.history.period import (
+    Steady,
+    changing_periods,
+    is_same,
+    quantile,
+    round_below,
+    steady_step,
+)
+from lagwatch.trainer.history.scans import Scans, find_scans
+from lagwatch.trainer.history.tracks import union
+
+_LONGEST_HOLD = 8 * HOUR  # historians store a steady value about this often
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A tick takes a track's last record at or before it, unless that is too old or lies before a gap."""
+
+    period: int | None
+    ticks: Integers
+    gaps: Integers  # the ticks that each stand for a gap
+    keys: list[Integers]  # for each track, the times of its records
+    holds: list[int]
+
+
+def plan_grid(series: list[Integers], wanted: int | None, hold: int | None, notes: list[str]) -> Grid:
+    """`series` has each track's times. `wanted` is the period that the user or the model asks for."""
+    if all(len(times) == 1 for times in series):
+        last = union(series)[-1:]
+        return Grid(wanted, last, last[:0], series, [wanted or SECOND] * len(series))
+    changes = [changing_periods(times) for times in series]
+    if hold is None and all(changes):
+        fastest, slowest = max(filter(None, changes), key=lambda change: change[1])
+        _check_not_slower(slowest, wanted)
+        notes.append(f"the period changes between {format_length(fastest)} and {format_length(slowest)}")
+        return _held(
+            series, wanted or slowest, 0, 5 * (wanted or slowest), [slowest - 1] * len(series), notes
+        )
+    steadies = [steady_step(times) for times in series]
+    own = _shared_period(steadies)
+    typical = own or quantile(np.array([_median_step(times) for times in series if len(times) > 1]), 0.25)
+    scans = find_scans(series, typical, wanted)
+    if scans and own and not is_same(own, scans.period):
+        scans = None  # tags that take turns, or one that is faster than the rest
+    sampled = scans is not None and all(_is_in_every_scan(keys, scans) for keys in scans.keys)
+    if scans and sampled and hold is None and wanted in (None, scans.period):
+        if scans.extra:
+            notes.append(f"left out {scans.extra:,} rows that lie between the regular samples")
+        return _with_gaps(scans.period, scans.ticks, scans.longest, scans.keys, [0] * len(series))
+    if scans:
+        own, series = own or (scans.period if sampled else None), scans.keys
+    if own and hold is None:
+        _check_not_slower(own, wanted)
+    period = wanted or own or (scans.period if scans else round_below(typical))
+    phase = int(scans.ticks[0]) % scans.period if scans else 0
+    if hold is not None:
+        return _held(series, period, phase, hold + period, [hold] * len(series), notes, overrun=hold)
+    all_steady = sampled or all(steady and steady.share >= 0.9 for steady in steadies)
+    holds = [_hold(times, steady, period, all_steady) for times, steady in zip(series, steadies, strict=True)]
+    silence = 5 * max(quantile(np.diff(union(series)), 0.9), typical, period)
+    return _held(series, period, phase, silence, holds, notes)
+
+
+def _median_step(times: Integers) -> int:
+    return quantile(np.diff(times), 0.5)
+
+
+def _shared_period(steadies: list[Steady | None]) -> int | None:
+    """The period of the tags that are sampled at a fixed rate, if most are."""
+    periods = [steady.period for steady in steadies if steady and steady.share >= 0.9]
+    return quantile(np.array(periods), 0.5) if 2 * len(periods) > len(steadies) else None
+
+
+def _check_not_slower(period: int, wanted: int | None) -> None:
+    if wanted and period > wanted and not is_same(period, wanted):
+        raise InputError(
+            f"the data has a sample every {format_length(period)}, but a period of {format_length(wanted)} "
+            "is needed, and the samples between cannot be made up; export at that period, or train a model "
+            f"with --period {format_length(period)}"
+        )
+
+
+def _is_in_every_scan(keys: Integers, scans: Scans) -> bool:
+    """But for a few outages. A tag that is logged on change has holes all through."""
+    if len(keys) >= len(scans.ticks):
+        return True
+    places = np.r_[-1, np.searchsorted(scans.ticks, keys), len(scans.ticks)]
+    return bool(np.count_nonzero(np.diff(places) > 1) <= len(keys) / 10)
+
+
+def _hold(times: Integers, steady: Steady | None, period: int, all_steady: bool) -> int:
+    if steady and (all_steady or (steady.share >= 0.98 and len(times) > 20)):
+        # A sampled tag stands until its next sample is due.
+        return steady.longest - 1 if steady.period > period / 1.5 else 2 * steady.period
+    if len(times) < 10:
+        return max(_LONGEST_HOLD, 2 * period)
+    steps = np.diff(times)
+    usual = max(10 * quantile(steps, 0.9), 30 * period)
+    return max(min(usual, _LONGEST_HOLD), 2 * quantile(steps, 0.5), 2 * period)
+
+
+def _held(
+    series: list[Integers],
+    period: int,
+    phase: int,
+    silence: int,
+    holds: list[int],
+    notes: list[str],
+    overrun: int = 0,
+) -> Grid:
+    """Ticks through each stretch in which something was logged at least once in `silence`."""
+    stamps = union(series)
+    breaks = np.flatnonzero(np.diff(stamps) > silence)
+    firsts = -((phase - stamps[np.r_[0, breaks + 1]]) // period)
+    counts = np.maximum((np.r_[stamps[breaks] + overrun, stamps[-1]] - phase) // period - firsts + 1, 0)
+    check_size(int(counts.sum()), MAX_ROWS, f"rows at {format_length(period)}", "give a longer --period")
+    if not counts.any():
+        raise InputError(f"the data covers less than one period of {format_length(period)}")
+    numbers = np.arange(counts.sum()) + np.repeat(firsts - (np.cumsum(counts) - counts), counts)
+    notes.append(
+        f"put on a grid of {format_length(period)}, holding each value for at most "
+        f"{format_length(max(holds))}; --period and --hold change that"
+    )
+    return _with_gaps(period, numbers * period + phase, period, series, holds)
+
+
+def _with_gaps(period: int, ticks: Integers, longest: int, keys: list[Integers], holds: list[int]) -> Grid:
+    before = np.flatnonzero(np.diff(ticks) > longest)
+    gaps = ticks[before] + period
+    return Grid(period, np.insert(ticks, before + 1, gaps) if len(gaps) else ticks, gaps, keys, holds)

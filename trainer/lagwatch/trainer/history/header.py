@@ -1,0 +1,164 @@
+"""Finds the header and the units among the title rows, and where the data starts."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import islice
+
+from lagwatch.shared_format.errors import InputError
+from lagwatch.shared_format.spreadsheet import from_text
+from lagwatch.trainer.history import words
+from lagwatch.trainer.history.days import time_kind
+from lagwatch.trainer.history.limits import MAX_FILE_COLUMNS, check_size
+from lagwatch.trainer.history.numbers import is_number
+from lagwatch.trainer.history.source import Source
+
+TIME_KINDS = ("stamp", "date", "clock")
+_SAMPLE = 9
+
+Row = list[str]
+
+
+@dataclass(frozen=True)
+class Column:
+    place: int
+    heading: str
+    unit: str
+    kind: str  # what most of its first cells are: one of TIME_KINDS, "number", "text" or "empty"
+    cells: list[str]  # the first ones, empty or not
+
+    @property
+    def word(self) -> str:
+        return words.squeeze(self.heading)
+
+
+@dataclass(frozen=True)
+class Header:
+    columns: list[Column]
+    start: int  # the first row of data
+    present: bool
+
+
+def find_header(source: Source) -> Header:
+    rows = source.head
+    check_size(max(map(len, rows), default=0), MAX_FILE_COLUMNS, "columns", "export fewer tags")
+    body = rows[1:] if source.has_schema else [row for row in rows if any(map(_is_data_cell, row))]
+    if not body:
+        raise InputError("there are no rows of numbers")
+    width = len(rows[0]) if source.has_schema else max(map(len, body))
+    kinds = [_kind_of(body, place) for place in range(width)]
+    header, start = (0, 1) if source.has_schema else _locate(rows, kinds)
+    headings = [] if header is None else _headings(rows[header], source.has_schema)
+    units = next((row for row in rows[:start] if row is not rows[header or 0] and _is_unit_row(row)), [])
+    if header and not units and _is_unit_row(rows[0]):
+        units = rows[0]
+    data = [row for row in rows[start:] if any(row)]
+    # Cells past the header must be empty, as after a trailing separator.
+    width = max(len(headings), Counter(map(len, data)).most_common(1)[0][0])
+    columns = []
+    for place in range(width):
+        heading, unit = _cell(headings, place), _cell(units, place)
+        unit = words.split_unit(unit)[1] or unit or words.split_unit(heading)[1]
+        kind = kinds[place] if place < len(kinds) else "empty"
+        columns.append(Column(place, heading, unit, kind, [_cell(row, place) for row in data]))
+    if header is not None and any(column.kind != "empty" for column in columns[len(headings) :]):
+        raise InputError(
+            f"the rows have {width} cells but the header on line {header + 1} has {len(headings)}; name "
+            "every column, and put quotes around each cell that holds the separator"
+        )
+    return Header(columns, start, header is not None)
+
+
+def _cell(row: Row, place: int) -> str:
+    return row[place] if place < len(row) else ""
+
+
+def _is_data_cell(cell: str) -> bool:
+    return is_number(cell) or time_kind(cell) is not None
+
+
+def _kind_of(body: list[Row], place: int) -> str:
+    """From the last rows of the head, as the first ones may be titles."""
+    cells = islice(filter(None, (_cell(row, place) for row in reversed(body))), 3 * _SAMPLE)
+    kinds: Counter[str] = Counter()
+    for cell in cells:
+        kinds["number" if is_number(cell) else time_kind(cell) or "text"] += 1
+        if kinds["number"] == _SAMPLE:
+            break
+    if not kinds:
+        return "empty"
+    if sum(kinds[kind] for kind in TIME_KINDS) >= kinds.total() / 3:
+        return next(kind for kind in TIME_KINDS if kinds[kind])  # midnight may come as a bare date
+    return "number" if kinds["number"] >= kinds.total() / 3 else "text"
+
+
+def _locate(rows: list[Row], kinds: list[str]) -> tuple[int | None, int]:
+    """The header, if any, and the first row of data."""
+    times = [place for place, kind in enumerate(kinds) if kind in TIME_KINDS]
+    numbers = [place for place, kind in enumerate(kinds) if kind == "number"]
+
+    def is_data(row: Row) -> bool:
+        if times:
+            return any(time_kind(_cell(row, place)) for place in times)
+        if any(map(words.is_time_heading, row[:3])) or _is_counting(row):
+            return False
+        cells = [cell for place in numbers if (cell := _cell(row, place))]
+        return 2 * sum(map(is_number, cells)) >= max(len(cells), 1)
+
+    def is_reading(at: int) -> bool:
+        return is_data(rows[at]) and (not numbers or any(map(is_number, rows[at])))
+
+    # A title may hold a date or a number, but three such rows running are the table.
+    filled = [at for at, row in enumerate(rows) if any(row)]
+    runs = (at for order, at in enumerate(filled) if all(map(is_reading, filled[order : order + 3])))
+    run = next(runs, next(filter(is_reading, filled), None))
+    if run is None:
+        raise InputError("there are no rows of numbers")
+    used = [place for place, kind in enumerate(kinds) if kind != "empty"]
+    candidates = [at for at in filled if at < run and not is_data(rows[at]) and _may_head(rows[at], used)]
+    if not candidates:
+        return None, next(filter(is_reading, filled))
+    header = max(candidates, key=lambda at: _header_rank(rows[at], numbers))
+    return header, next(at for at in filled if at > header and is_data(rows[at]))
+
+
+def _is_counting(row: Row) -> bool:
+    """The header that pandas writes for columns with no names."""
+    cells = [cell for cell in row if cell]
+    return len(cells) > 1 and cells == [str(number) for number in range(len(cells))]
+
+
+def _may_head(row: Row, used: list[int]) -> bool:
+    named = sum(bool(_cell(row, place).strip("-=_+|")) for place in used)
+    return named >= max(len(used) / 2, 1) and not row[0].lower().startswith("sep=")
+
+
+def _header_rank(row: Row, numbers: list[int]) -> tuple[object, ...]:
+    names = [_cell(row, place) for place in numbers]
+    known = {words.squeeze(cell) for cell in row}
+    return (
+        bool(known & words.TAG and known & words.VALUE),
+        not _is_unit_row(row),
+        len(set(names)) > 1,
+        sum(map(bool, names)) > len(names) / 2,
+        words.squeeze(row[0]) in words.TAG,
+        any(map(words.is_time_heading, row)),
+        not row[0].startswith("#"),
+        not any(map(is_number, names)),
+        sum(map(bool, names)),
+    )
+
+
+def _is_unit_row(row: Row) -> bool:
+    if any(words.squeeze(cell) in words.UNIT for cell in row[:1]):
+        return len(row) > 2 and any(row[2:])
+    cells = [cell for cell in row[1:] if cell]
+    # Tags may be called A, C and F.
+    units = [cell for cell in cells if words.is_unit(cell)]
+    return 2 * len(units) >= len(cells) and any(len(cell) > 1 or not cell.isalpha() for cell in units)
+
+
+def _headings(row: Row, exact: bool) -> Row:
+    if exact:
+        return row
+    return [from_text(cell) for cell in (re.sub(r"^# +", "", row[0]), *row[1:])]

@@ -1,0 +1,127 @@
+"""Cells to floats: decimal marks, thousands separators, state words and switches."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import polars as pl
+
+from lagwatch.shared_format.arrays import Floats
+from lagwatch.shared_format.errors import InputError
+from lagwatch.trainer.history.logs import BAD, OFF, ON
+from lagwatch.trainer.history.source import Chunk
+
+_SPACERS = " '\u2019\u00a0\u202f\u2009"
+_OTHER = {".": ",", ",": "."}
+_NAMES = {".": "point", ",": "comma"}
+_WORDS = {
+    **dict.fromkeys(("true", "on", "wahr", "vrai"), ON),
+    **dict.fromkeys(("false", "off", "falsch", "faux"), OFF),
+    **dict.fromkeys(("", "nan", "null", "none", "undefined"), np.nan),
+}
+
+
+def _style(mark: str) -> str:
+    group = f"[{_OTHER[mark]}{_SPACERS}]"
+    grouped = rf"[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|[1-9][0-9]?(?:{group}[0-9]{{2}})+{group}[0-9]{{3}}"
+    return rf"^[+-]?(?:(?:{grouped}|[0-9]+)(?:[{mark}][0-9]*)?|[{mark}][0-9]+)$"
+
+
+_STYLES = {mark: _style(mark) for mark in _OTHER}
+_SCIENTIFIC = r"^[+-]?[0-9]*[.,]?[0-9]*[eE][+-]?[0-9]+$"  # has no thousands, so either mark is safe
+_DOUBTFUL = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+_NUMBER = re.compile("|".join([*_STYLES.values(), r"^[+-]?[0-9]+[.,]?[0-9]*[eE][+-]?[0-9]+$"]))
+
+
+def is_number(cell: str) -> bool:
+    return _NUMBER.match(cell.replace("\u2212", "-")) is not None
+
+
+def _tidy(cells: pl.Series) -> pl.Series:
+    return cells.str.strip_chars(" \t\r\u00a0\"'=").str.replace("\u2212", "-", literal=True)
+
+
+def find_mark(frames: Iterable[pl.DataFrame], separator: str | None) -> str:
+    """The decimal mark, from the first frame of value cells that has a number with only one reading."""
+    doubtful: dict[str, str] = {}
+    with_doubt: set[int] = set()
+    with_whole: set[int] = set()
+    for frame in frames:
+        columns = [column for column in frame if column.dtype == pl.String]
+        if not columns or frame.is_empty():
+            continue
+        cells = _tidy(pl.concat(columns, rechunk=True))
+        doubt = cells.str.contains(_DOUBTFUL).fill_null(False)
+        sure = cells.filter(~doubt)
+        fits = {mark: sure.str.contains(style) for mark, style in _STYLES.items()}
+        votes = {mark: (fits[mark] & ~fits[_OTHER[mark]]).sum() for mark in fits}
+        if any(votes.values()):
+            return max(votes, key=votes.__getitem__)
+        for mark in _OTHER:
+            if len(seen := cells.filter(doubt & cells.str.contains(mark, literal=True))):
+                doubtful.setdefault(mark, seen[0])
+        with_doubt.update(doubt.arg_true() // frame.height)
+        with_whole.update(cells.str.contains(r"^-?[1-9][0-9]{1,2}$").arg_true() // frame.height)
+        if separator == "," and "," not in doubtful:
+            return "."
+    return _usual_mark(doubtful, separator, beside_whole=bool(with_doubt & with_whole))
+
+
+def _usual_mark(doubtful: dict[str, str], separator: str | None, *, beside_whole: bool) -> str:
+    """Every mark has three digits after it: a fixed format, unless a column also has numbers such as 987."""
+    if not doubtful:
+        return "."
+    if len(doubtful) == 1 and not beside_whole and ("." in doubtful or separator == ";"):
+        return next(iter(doubtful))
+    cell = doubtful.get(",") or doubtful["."]
+    raise InputError(
+        f"{cell!r} may be {cell.replace(',', '.')} or {re.sub('[.,]', '', cell)}, and no other number "
+        "settles it; give --decimal point or --decimal comma"
+    )
+
+
+class NumberReader:
+    """Reads the value cells of one file. An empty cell is NaN, and a word is BAD, ON or OFF."""
+
+    def __init__(self, mark: str) -> None:
+        self.mark = mark
+        self.words: dict[str, None] = {}  # the first few, to show the user
+
+    def read(self, chunk: Chunk, columns: Sequence[int]) -> Floats:
+        series = chunk.cells.get_columns()
+        picked = [series[column] for column in columns]
+        text = [at for at, column in enumerate(picked) if column.dtype == pl.String]
+        if text and len(chunk.cells):
+            parsed = self._parse(pl.concat([picked[at] for at in text], rechunk=True), chunk)
+            for at, values in zip(text, parsed.reshape(len(text), -1), strict=True):
+                picked[at] = pl.Series(picked[at].name, values)
+        floats = [column if column.dtype == pl.Float64 else column.cast(pl.Float64) for column in picked]
+        return pl.DataFrame(floats).to_numpy(order="c", writable=True)
+
+    def _parse(self, cells: pl.Series, chunk: Chunk) -> Floats:
+        plain = cells
+        if self.mark == ",":
+            plain = cells.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
+        numbers = plain.cast(pl.Float64, strict=False)
+        values: Floats = numbers.to_numpy(writable=True)
+        rest = (numbers.is_null() & cells.is_not_null()).arg_true()
+        if len(rest):
+            values[rest.to_numpy()] = self._parse_odd(_tidy(cells.gather(rest)), rest, chunk)
+        return values
+
+    def _parse_odd(self, cells: pl.Series, places: pl.Series, chunk: Chunk) -> Floats:
+        fits = cells.str.contains(_STYLES[self.mark])
+        foreign = (~fits & cells.str.contains(_STYLES[_OTHER[self.mark]])).arg_true()
+        if len(foreign):
+            raise InputError(
+                f"line {chunk.lines[places[foreign[0]] % len(chunk.cells)]} has {cells[foreign[0]]!r}, but "
+                f"the file is read with a decimal {_NAMES[self.mark]}; use one mark throughout, and name "
+                "it with --decimal"
+            )
+        bare = cells.str.replace_all(f"[{_OTHER[self.mark]}{_SPACERS}]", "").zip_with(fits, cells)
+        numbers = bare.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        words = cells.str.to_lowercase().replace_strict(_WORDS, default=BAD, return_dtype=pl.Float64)
+        if len(self.words) < 5:
+            unknown = cells.filter(numbers.is_null() & (words == BAD))
+            self.words.update(dict.fromkeys(unknown.unique(maintain_order=True).head(5)))
+        return numbers.fill_null(words).to_numpy()

@@ -1,0 +1,128 @@
+"""Tells rows of data from blank lines, repeated headers, footers and damage."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from lagwatch.shared_format.arrays import Flags, Floats
+from lagwatch.shared_format.errors import InputError
+from lagwatch.shared_format.spreadsheet import from_text
+from lagwatch.trainer.history import words
+from lagwatch.trainer.history.dialect import WHITESPACE
+from lagwatch.trainer.history.header import Header
+from lagwatch.trainer.history.layout import Layout
+from lagwatch.trainer.history.logs import is_reading
+from lagwatch.trainer.history.numbers import is_number
+from lagwatch.trainer.history.source import Chunk, Source
+
+
+class RowScreen:
+    def __init__(self, source: Source, header: Header, layout: Layout) -> None:
+        self._source = source
+        self._layout = layout
+        self._headings = [column.heading for column in header.columns]
+        self._preamble = {_filled(row) for row in source.head[: header.start]}
+        self._last = max(column.place for column in layout.columns)
+        self.left_out: list[int] = []  # lines with numbers but no time
+        self.cut_off: int | None = None
+
+    def data_rows(self, chunk: Chunk, timed: Flags | None) -> Flags:
+        """`timed` marks the rows whose time could be read, in a file that has times."""
+        keep = self._untimed_rows(chunk) if timed is None else timed.copy()
+        if chunk.cut_off and chunk.cells[-1, self._last] is None:
+            self.cut_off = chunk.lines[-1]
+            keep[-1] = False
+            chunk = chunk.only(np.arange(len(keep)) < len(keep) - 1)
+        if timed is not None and not timed.all():
+            others = chunk.only(~timed[: len(chunk.lines)])
+            cells = pl.DataFrame([others.cells.to_series(column.place) for column in self._layout.values])
+            others = others.only(
+                cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series().to_numpy()
+            )
+            for line, row in zip(others.lines, _text_rows(others), strict=True):
+                self._check_untimed(line, row)
+        return keep
+
+    def _check_untimed(self, line: int, row: list[str]) -> None:
+        if self._is_header(line, row) or not any(
+            is_number(row[column.place]) for column in self._layout.values
+        ):
+            return
+        assert self._layout.time is not None
+        cells = [row[column.place] for column in self._layout.time.columns]
+        if re.search(r"\d\D*\d\D*\d\D*\d", text := " ".join(cells)) and not re.match(r"[^\W\d]{5}|#", text):
+            raise InputError(
+                f"line {line}: cannot read the time {text!r}; correct it, or give its form with "
+                "--time-format, as in '%d/%m/%Y %H:%M:%S'"
+            )
+        self.left_out.append(line)
+
+    def _is_header(self, line: int, row: list[str]) -> bool:
+        """Refuses one that names other columns, as the rows below it would go to the wrong tags."""
+        if _filled(row) in self._preamble or _filled(row) == _filled(self._headings):
+            return True
+        headings = set(filter(None, self._headings))
+        times = [row[column.place] for column in self._layout.time.columns] if self._layout.time else []
+        is_time = any(map(words.is_time_heading, times)) and len(_filled(row)) > len(headings) / 2
+        if (is_time or len(headings & set(row)) > len(headings) / 2) and not any(map(is_number, row)):
+            raise InputError(
+                f"line {line} is another header, with other columns "
+                f"({words.listing(list(filter(None, row)))}); put each table in a file of its own and give them all"
+            )
+        return False
+
+    def _untimed_rows(self, chunk: Chunk) -> Flags:
+        """Without times a row of empty cells is a sample, but an empty line is not."""
+        if self._source.has_schema:
+            return np.ones(len(chunk.lines), bool)
+        first = chunk.cells.to_series(0)
+        blank = chunk.cells.select(pl.all_horizontal(pl.all().is_null())).to_series().to_numpy()
+        keep: Flags = ~(blank & (chunk.short | (self._source.separator is None)))
+        if first.dtype == pl.String:
+            wordy = ~first.str.contains(r"^[\s\d.,+-]+$").fill_null(False).to_numpy() & ~blank
+            for at, row in zip(np.flatnonzero(wordy), _text_rows(chunk.only(wordy)), strict=True):
+                is_note = chunk.short[at] or words.squeeze(row[0]) in words.SUMMARY or row[0].startswith("#")
+                keep[at] = not (self._is_header(chunk.lines[at], row) or (row[0] and is_note))
+        return keep
+
+    def whole_rows(self, chunk: Chunk, values: Floats) -> Flags:
+        """A short row may just lack its empty last cells. If it has lost one before those, values shift."""
+        keep = np.ones(len(values), bool)
+        if self._layout.keys or not chunk.short.any():
+            return keep
+        short = chunk.short & chunk.cells.to_series(self._last).is_null().to_numpy()
+        empty = np.isnan(values).all(axis=1)
+        keep[short & empty] = False
+        odd = _ends_out_of_range(values, short & ~empty) if self._source.separator != WHITESPACE else short
+        for at in np.flatnonzero(odd & keep):
+            if at < len(values) - 1 or chunk.share < 1:
+                raise InputError(
+                    f"line {chunk.lines[at]} has fewer cells than the header, and which are absent is not "
+                    "clear; correct or delete the line"
+                )
+            self.cut_off, keep[at] = chunk.lines[at], False
+        return keep
+
+
+def _ends_out_of_range(values: Floats, short: Flags) -> Flags:
+    """Short rows whose last value is far from all that the whole rows have in that column."""
+    odd = np.zeros(len(values), bool)
+    readings = np.where(is_reading(values), values, np.nan)
+    low = np.fmin.reduce(readings[~short], axis=0, initial=np.nan)
+    high = np.fmax.reduce(readings[~short], axis=0, initial=np.nan)
+    rows = np.flatnonzero(short)
+    ends = values.shape[1] - 1 - np.argmax(~np.isnan(values[rows, ::-1]), axis=1)
+    reach = (high - low + np.abs(high) / 100)[ends]
+    odd[rows] = (readings[rows, ends] < low[ends] - reach) | (readings[rows, ends] > high[ends] + reach)
+    return odd
+
+
+def _filled(row: list[str]) -> tuple[tuple[int, str], ...]:
+    return tuple((place, from_text(cell).removeprefix("# ")) for place, cell in enumerate(row) if cell)
+
+
+def _text_rows(chunk: Chunk) -> list[list[str]]:
+    # A byte order mark lands in mid-file when files are joined end to end.
+    rows = chunk.cells.cast(pl.String).fill_null("").iter_rows()
+    return [[cell.strip(' \t\r\u00a0\ufeff"') for cell in row] for row in rows]

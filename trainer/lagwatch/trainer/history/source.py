@@ -1,0 +1,49 @@
+"""What every kind of file or frame offers to the rest of the reader: cells, with no meaning yet."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol, Self
+
+import numpy as np
+import polars as pl
+
+from lagwatch.shared_format.arrays import Flags, Integers
+
+HEAD_ROWS = 400
+
+
+@dataclass(frozen=True)
+class Chunk:
+    cells: pl.DataFrame  # a column is text unless the source could tell its type
+    lines: Integers  # of each row, as the user would count
+    share: float  # of the source that has been read
+    short: Flags  # rows with fewer cells than the header
+    cut_off: bool = False  # the file stops in the middle of the last row
+
+    @classmethod
+    def whole(cls, cells: pl.DataFrame, line: int, share: float) -> Self:
+        return cls(cells, np.arange(line, line + len(cells)), share, np.zeros(len(cells), bool))
+
+    def only(self, rows: Flags) -> Self:
+        if rows.all():
+            return self
+        return replace(self, cells=self.cells.filter(rows), lines=self.lines[rows], short=self.short[rows])
+
+    def text(self, place: int) -> pl.Series:
+        return self.cells.to_series(place).cast(pl.String).fill_null("").str.strip_chars(' \t\r"')
+
+
+class Source(Protocol):
+    name: str
+    head: list[list[str]]  # the first rows, stripped of padding
+    separator: str | None  # None unless the source is text
+    has_schema: bool  # the first row of `head` is the header, and all others are data
+
+    def chunks(self, start: int, width: int, numeric: Collection[int], mark: str) -> Iterator[Chunk]:
+        """The rows from `start` on. The `numeric` columns may come as floats, read with `mark`."""
+
+
+def text_frame(rows: Sequence[Sequence[str]], width: int) -> pl.DataFrame:
+    """Rows cut or padded to one width. An empty cell is null."""
+    columns = {str(at): [row[at] or None if at < len(row) else None for row in rows] for at in range(width)}
+    return pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))

@@ -1,0 +1,100 @@
+"""Float tables that move to a temporary file once they outgrow a modest share of memory."""
+
+import tempfile
+import threading
+import weakref
+from collections.abc import Iterator
+
+import numpy as np
+
+from lagwatch.shared_format.arrays import Floats, Integers
+from lagwatch.shared_format.errors import JobError
+from lagwatch.trainer.history.table import BLOCK_CELLS, Rows
+
+MEMORY_BYTES = 2**27
+_SKIPPED_BYTES = 2**14  # reading past this much costs less than another call
+
+
+class Spill:
+    """Rows in a nameless temporary file. Plain reads, unlike a memory map, leave nothing resident."""
+
+    def __init__(self, width: int) -> None:
+        self.width = width
+        self._length = 0
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._lock = threading.Lock()
+        weakref.finalize(self, self._file.close)
+
+    def append(self, block: Floats) -> None:
+        try:
+            self._file.write(np.ascontiguousarray(block).data)
+            self._file.flush()
+        except OSError as error:
+            raise JobError(
+                f"cannot keep the history in {tempfile.gettempdir()}: {error.strerror}; "
+                "set TMPDIR to a folder with 24 bytes free for each value"
+            ) from None
+        self._length += len(block)
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __getitem__(self, span: slice, /) -> Floats:
+        start, stop, step = span.indices(self._length)
+        if step != 1:
+            return self.take(np.arange(start, stop, step))
+        block = np.empty((max(stop - start, 0), self.width))
+        with self._lock:
+            self._file.seek(start * self.width * 8)
+            self._file.readinto(block.data)
+        return block
+
+    def take(self, rows: Integers) -> Floats:
+        """Rows in any order; those that lie close together share one read."""
+        block = np.empty((len(rows), self.width))
+        if len(rows):
+            order = np.argsort(rows, kind="stable")
+            rows = rows[order]
+            apart = np.diff(rows) * self.width * 8 > _SKIPPED_BYTES
+            cuts = (np.flatnonzero(apart | (np.diff(rows * self.width // BLOCK_CELLS) > 0)) + 1).tolist()
+            for start, stop in zip([0, *cuts], [*cuts, len(rows)], strict=True):
+                run = rows[start:stop]
+                block[order[start:stop]] = self[run[0] : run[-1] + 1][run - run[0]]
+        return block
+
+
+class RowWriter:
+    """Gathers blocks into an array, or into a Spill if there are too many."""
+
+    def __init__(self, width: int) -> None:
+        self._width = width
+        self._blocks: list[Floats] = []
+        self._bytes = 0
+        self._spill: Spill | None = None
+
+    def append(self, block: Floats) -> None:
+        self._blocks.append(block)
+        self._bytes += block.nbytes
+        if self._bytes > MEMORY_BYTES:
+            if self._spill is None:
+                self._spill = Spill(self._width)
+            while self._blocks:
+                self._spill.append(self._blocks.pop(0))
+
+    def finish(self) -> Rows:
+        if self._spill is not None:
+            return self._spill
+        if len(self._blocks) == 1:
+            return np.ascontiguousarray(self._blocks[0])
+        table = np.empty((sum(map(len, self._blocks)), self._width))
+        return np.concatenate(self._blocks, out=table) if self._blocks else table
+
+
+def take(table: Rows, rows: Integers) -> Floats:
+    return table.take(rows) if isinstance(table, Spill) else table[:][rows]
+
+
+def spans(length: int, width: int) -> Iterator[slice]:
+    """Cuts a table into blocks of a size that is cheap to hold."""
+    rows = max(BLOCK_CELLS // max(width, 1), 1)
+    return (slice(start, min(start + rows, length)) for start in range(0, length, rows))

@@ -1,0 +1,101 @@
+"""The headings and units that historians write, in the languages that they most often write them."""
+
+import re
+import unicodedata
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+# Headings are compared in the form that `squeeze` gives.
+TAG = _set(
+    "tag tags tagname tagpath tagid name varname variable variablename variablenname point pointname pipoint"
+    " item itemid itemname path field signal sensor sensorid channel attribute parameter metric nodeid"
+    " displayname messstelle 位号"
+)
+TAG_QUALIFIER = _set("measurement asset element device equipment machine host site plant area server")
+VALUE = _set(
+    "value values val varvalue tagvalue valuey realvalue floatvalue intvalue numericvalue doublevalue"
+    " iptrendvalue ipvalue ipinputvalue reading wert messwert valeur valor valore 值 数值"
+)
+QUALITY = _set(
+    "quality qual q qualitycode qualitydetail opcquality dataquality valuequality dataintegrity status sts"
+    " statuscode valuestatus qstatus iptrendqstatus iptrendqlevel ipinputquality confidence qualität"
+    " qualitaet qualité calidad 质量"
+)
+VALID_FLAG = _set("validity valid isvalid good isgood gültigkeit")
+DOUBT_FLAG = _set("questionable isquestionable bad isbad")
+UNIT = _set("unit units uom eu engunit engunits engineeringunit engineeringunits ipengunits einheit unité")
+MILLISECONDS = _set("ms msec millitm millis millisecond milliseconds")
+ROW_NUMBER = _set("index idx id row rownumber record recordnumber no nr sample unnamed0 indexlevel0")
+INFLUX_FRAMING = _set("result table start stop")
+SUMMARY = _set("total totals sum average avg mean min minimum max maximum count std stdev stddev median")
+
+_TIME = _set(
+    "time timestamp timestamps datetime date t ts tstamp epoch unixtime timestring zeit zeitstempel datum"
+    " uhrzeit fecha hora heure horodatage temps tiempo tijd ora 时间 日期 时间戳 時間 日時 время дата"
+)
+_BESIDE_TIME = _set(
+    "stamp string utc gmt local unix excel serial iso and of sample event source server log record ip trend"
+    " elapsed in"
+)
+TIME_UNITS = {
+    word: unit
+    for unit, words in {
+        "s": "s sec secs second seconds",
+        "ms": "ms msec millis milliseconds",
+        "us": "us micros",
+        "ns": "ns nanos",
+        "min": "min minutes",
+        "h": "h hr hours",
+    }.items()
+    for word in words.split()
+}
+
+_UNIT = re.compile(
+    r"[°º].{0,2}|deg\.? ?[cfk]?|%.{0,5}|-|[kmµu]?(?:pa|bar|psi|w|wh|va|var|v|a|g|l|m|s|j|hz|n|nm|mol)[ag]?"
+    r"|k|c|f|t|h|cm|ft|in|lb|min|rpm|ph|pp[mb]|[ns]?m[23²³]|gpm|s?cfm|bpd|pct|percent|mmhg|mmh2o|inh2o|cp"
+    r"|[\w³²°]{1,6}/(?:h|hr|s|sec|min|d|day|l|kg|m[23²³]|cm2?)",
+    re.IGNORECASE,
+)
+_BRACKETED = re.compile(r"(.*?)\s*[\[(]([^\[\]()]*)[\])]")
+
+
+def squeeze(heading: str) -> str:
+    return re.sub(r"[\W_]+", "", heading.casefold())
+
+
+def words_of(heading: str) -> list[str]:
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).casefold())
+
+
+def is_time_heading(heading: str) -> bool:
+    """True for "Time (UTC)" and "t_stamp", but not for a tag such as "Residence time"."""
+    words = set(words_of(heading))
+    return bool(words & _TIME) and not words - _TIME - _BESIDE_TIME - TIME_UNITS.keys()
+
+
+def is_unit(cell: str) -> bool:
+    bracketed = _BRACKETED.fullmatch(cell)
+    return bool(_UNIT.fullmatch(cell) or (bracketed and not bracketed[1]))
+
+
+def split_unit(heading: str) -> tuple[str, str]:
+    """The name and unit in "FI101 [kg/h]"; the unit is empty if there is none."""
+    bracketed = _BRACKETED.fullmatch(heading)
+    if bracketed and (not bracketed[1] or _UNIT.fullmatch(bracketed[2])):
+        return bracketed[1], bracketed[2]
+    return heading, ""
+
+
+def listing(names: list[str], most: int = 12) -> str:
+    """Names for a message."""
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def unit_key(unit: str) -> str:
+    """The same for degC, °C and deg. C."""
+    plain = unicodedata.normalize("NFKC", unit).casefold()
+    return re.sub(r"[\s.°]|deg(?:rees?)?", "", plain).replace("/hr", "/h")

@@ -1,0 +1,102 @@
+"""Local times to UTC, through the nights on which the clocks change."""
+
+from datetime import timezone
+
+import numpy as np
+import polars as pl
+
+from lagwatch.shared_format.arrays import Integers
+from lagwatch.shared_format.errors import InputError
+from lagwatch.trainer.history.instants import DAY, HOUR, SECOND, find_zone, format_instant
+from lagwatch.trainer.history.logs import NO_TIME
+
+
+def to_utc(local: Integers, zone_name: str | None, series: Integers | None) -> Integers:
+    """`local` is in file order, and `series` numbers the tag of each row of a long file.
+
+    A time in the doubled hour is NO_TIME if the file passes through that hour only once.
+    """
+    if zone_name is None:
+        _refuse_doubled_hour(local, series)
+        return local
+    zone = find_zone(zone_name)
+    if isinstance(zone, timezone):
+        return local - int(zone.utcoffset(None).total_seconds()) * SECOND
+    early, late = _both_readings(local, zone_name)
+    doubled = np.flatnonzero(early != late)
+    if len(doubled):
+        newest_first = np.sign(np.diff(local)).sum() < 0
+        nights = early[doubled] // (30 * DAY)
+        for night in np.unique(nights):
+            rows = doubled[nights == night]
+            passes = _passes(local, rows[::-1] if newest_first else rows, series)
+            rows = rows[::-1] if newest_first else rows
+            early[rows] = np.choose(passes, [NO_TIME, early[rows], late[rows]])
+    return early
+
+
+def _wall(local: int) -> str:
+    return format_instant(local).removesuffix("Z").replace("T", " ")
+
+
+def _both_readings(local: Integers, zone: str) -> tuple[Integers, Integers]:
+    times = pl.Series(local).cast(pl.Datetime("us")).dt
+    try:
+        early = times.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
+        late = times.replace_time_zone(zone, ambiguous="latest", non_existent="null")
+    except pl.exceptions.PolarsError:
+        raise InputError(f"--timezone {zone!r} is unknown; give a name such as Europe/Berlin") from None
+    if early.null_count():
+        raise InputError(
+            f"the clocks in {zone} skip {_wall(local[early.is_null().arg_true()[0]])}; if the logger "
+            "ignores summer time, give its fixed offset, as in --timezone +01:00"
+        )
+    return early.dt.epoch("us").to_numpy(writable=True), late.dt.epoch("us").to_numpy()
+
+
+def _passes(local: Integers, rows: Integers, series: Integers | None) -> Integers:
+    """For each row of a doubled hour, oldest first: 1 or 2 for the pass that it belongs to, or 0."""
+    if series is None:
+        return _split(local[rows], np.ptp(rows) < len(rows))
+    if np.ptp(rows) < len(rows) and np.count_nonzero(np.diff(local[rows]) < 0) == 1:
+        return _split(local[rows], True)
+    passes = np.zeros(len(rows), np.int64)
+    for tag in np.unique(series[rows]):
+        own = series[rows] == tag
+        between = np.count_nonzero(series[rows[own].min() : rows[own].max() + 1] == tag)
+        passes[own] = _split(local[rows[own]], between == own.sum())
+    return passes
+
+
+def _split(times: Integers, together: bool | np.bool_) -> Integers:
+    steps = np.diff(times)
+    back = np.flatnonzero(steps <= 0 if len(times) == 2 else steps < 0)
+    if together and len(back) == 1:
+        return np.where(np.arange(len(times)) <= back[0], 1, 2)
+    if len(back) == 0 and steps.all():
+        return np.zeros(len(times), np.int64)
+    raise InputError(
+        f"the hour from {_wall(times.min())} comes twice when the clocks go back, and the order of the rows "
+        "does not tell the two apart; export in UTC or with offsets, or leave the rows in logged order"
+    )
+
+
+def _refuse_doubled_hour(local: Integers, series: Integers | None) -> None:
+    """Sorting would shuffle the two hours together, and with jitter no two times would even clash."""
+    if series is not None:
+        local = local[np.argsort(series, kind="stable")]
+    steps = np.diff(local)
+    forward, backward = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    if min(forward, backward) > len(steps) / 5:
+        return  # not in order anywhere
+    against = np.flatnonzero(steps < 0 if forward >= backward else steps > 0)
+    for row in against[(np.abs(steps[against]) > HOUR / 3) & (np.abs(steps[against]) <= HOUR)]:
+        first, last = sorted(local[row : row + 2])
+        sunday = (first // DAY) % 7 == 3
+        autumn = _wall(first)[5:7] in ("04", "10", "11")  # April is autumn in the south
+        same_hour = first // HOUR == last // HOUR and 1 <= first % DAY // HOUR <= 3
+        if sunday and autumn and same_hour:
+            raise InputError(
+                f"the time steps back from {_wall(last)} to {_wall(first)}: the hour comes twice, as when "
+                "summer time ends; name the plant's zone, as in --timezone Europe/Berlin"
+            )
