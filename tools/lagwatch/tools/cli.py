@@ -48,34 +48,37 @@ class _ShowVersion(argparse.Action):
         parser.exit()
 
 
-def build_parser(chosen: str | None) -> argparse.ArgumentParser:
-    """Only the chosen subcommand's module is imported."""
-    layout = argparse.RawDescriptionHelpFormatter
+def _overview() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="lagwatch",
         description="Multivariate process monitoring for industrial edge gateways.",
         epilog=_EXAMPLES,
-        formatter_class=layout,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
     for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, formatter_class=layout)
-        if name == chosen:
-            module = importlib.import_module(f"lagwatch.tools.commands.{name}")
-            command.description, _, command.epilog = (module.__doc__ or "").partition("\n\n")
-            module.add_arguments(command)
-            command.set_defaults(run_command=module.run)
+        commands.add_parser(name, help=summary)
+    return parser
+
+
+def command_parser(name: str) -> argparse.ArgumentParser:
+    module = importlib.import_module(f"lagwatch.tools.commands.{name}")
+    parser = argparse.ArgumentParser(f"lagwatch {name}", formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.description, _, parser.epilog = (module.__doc__ or "").partition("\n\n")
+    module.add_arguments(parser)
+    parser.set_defaults(run_command=module.run)
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
-    parser = build_parser(argv[0] if argv else None)
-    args = parser.parse_args(argv)
-    if "run_command" not in args:
-        parser.print_help()
+    if not argv or argv[0] not in COMMANDS:
+        overview = _overview()
+        overview.parse_args(argv)
+        overview.print_help()
         return 2
+    args = command_parser(argv[0]).parse_intermixed_args(argv[1:])
     logging.basicConfig(format="%(message)s")
     logging.getLogger("lagwatch").setLevel(logging.INFO)
     return _run(args.run_command, args)

@@ -1,5 +1,7 @@
 """Proves that the runtime agrees with the trainer: each row goes the way of a live sample."""
 
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -8,7 +10,10 @@ import numpy as np
 from lagwatch.runtime import Scorer
 from lagwatch.shared_format import Model, Scores, State, Status
 from lagwatch.shared_format.arrays import Flags, Floats
+from lagwatch.shared_format.results import STATUS_NAMES
+from lagwatch.trainer.history import History
 from lagwatch.trainer.reference import Reference
+from lagwatch.trainer.selection import describe_row, period_rows
 
 _SUPPRESSED = [np.nan, np.nan, Status.SUPPRESSED, 0, 0]
 
@@ -60,3 +65,18 @@ class Replay:
                 runtime[start:stop] = self.scorer.step_through(rows[start:stop]).table()
                 expected[start:stop] = self.reference.extend(rows[start:stop]).table()
         return Scores.from_table(runtime), Scores.from_table(expected)
+
+
+def replay_history(
+    model: Model, history: History, period: str, timezone: str | None, progress: Callable[[str, float], None]
+) -> tuple[Counter[str], str | None]:
+    """The rows checked within the period FROM..TO, by status, and the first difference as a sentence."""
+    replay, chosen, sentence = Replay(model), period_rows(history, [period], timezone), None
+    for start, rows in history.blocks():
+        places = np.flatnonzero(chosen[start : start + len(rows)])
+        if difference := replay.check(rows[places]):
+            row = start + int(places[difference.row])
+            sentence = f"Row {row} ({describe_row(history, row)}) differs: {difference}"
+            break
+        progress("replaying", (start + len(rows)) / len(history))
+    return +Counter(dict(zip(STATUS_NAMES, replay.statuses.tolist(), strict=True))), sentence

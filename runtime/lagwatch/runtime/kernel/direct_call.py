@@ -65,7 +65,7 @@ def _step(bound: int, row: int) -> int:
     if converted != 0:
         _release(converted)
     _retain(frame.none)
-    return frame.none
+    return int(frame.none)
 
 
 class _MethodDefinition(ctypes.Structure):

@@ -1,38 +1,43 @@
 """Turn history of normal operation into a model. The defaults need no tuning.
 
 examples:
-  lagwatch train history.csv -o reactor.lwm
+  lagwatch train history.csv -o reactor.lwm --report reactor.html
   lagwatch train jan.csv feb.csv -o reactor.lwm --exclude TI104 --exclude 2025-01-20T06:00..2025-01-21T18:00
   lagwatch train history.csv -o reactor.lwm --method classic --lags 2 --components 90%
+  lagwatch train --manifest site.toml
 """
 
 import argparse
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lagwatch.tools.console import Progress, print_json
 from lagwatch.tools.data_options import add_data_options, load_history
-from lagwatch.tools.destinations import check_destinations
+from lagwatch.tools.site.options import add_site_options, wants_site
 from lagwatch.tools.training_options import add_training_options, training_settings
 from lagwatch.tools.training_summary import print_summary, summary
 
 if TYPE_CHECKING:
     from lagwatch.shared_format import Model
-    from lagwatch.trainer import Settings
-    from lagwatch.trainer.history import History
+    from lagwatch.tools.site.execution import Standing
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", nargs="+", type=Path, metavar="DATA", help="history files, or a journal")
-    parser.add_argument("-o", "--output", required=True, type=Path, metavar="MODEL.lwm", help="file to write")
+    parser.add_argument("data", nargs="*", type=Path, metavar="DATA", help="history files, or a journal")
+    parser.add_argument("-o", "--output", type=Path, metavar="MODEL.lwm", help="file to write")
+    parser.add_argument("--report", type=Path, metavar="FILE.html", help="also write a report with charts")
     parser.add_argument("--json", action="store_true", help="print the summary as JSON")
     add_training_options(parser)
     add_data_options(parser)
+    add_site_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    model, _ = train_files(args.data, args.output, training_settings(args), args)
+    if wants_site(args, {"DATA": args.data, "-o MODEL.lwm": args.output}):
+        from lagwatch.tools.site.ranking import run_site
+
+        return run_site("train", add_arguments, _train_unit, args)
+    model = _train(args)
     if args.json:
         print_json(summary(model))
     else:
@@ -40,15 +45,32 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def train_files(
-    paths: Sequence[Path], output: Path, settings: "Settings", reading: argparse.Namespace
-) -> "tuple[Model, History]":
-    """Train and save one model. `reading` holds the options of `add_data_options`."""
+def _train(args: argparse.Namespace) -> "Model":
     from lagwatch.shared_format import save
+    from lagwatch.tools.destinations import check_destinations
     from lagwatch.trainer import train
 
-    check_destinations([output], paths)
-    history = load_history(paths, reading)
+    settings = training_settings(args)
+    check_destinations([args.output, args.report], args.data)
+    _refuse_to_clobber(output)
+    history = load_history(args.data, args)
     model = train(history, settings, Progress())
-    save(model, output)
-    return model, history
+    save(model, args.output)
+    return model
+
+
+def _train_unit(args: argparse.Namespace) -> "Standing":
+    from lagwatch.tools.site.ranking import training_standing
+
+    return training_standing(_train(args))
+
+
+def _refuse_to_clobber(output: Path) -> None:
+    """Retraining replaces a model, but a slip such as `train -o jan.csv feb.csv` must not cost a history."""
+    from lagwatch.shared_format import InputError, ModelError, load
+
+    if output.suffix != ".lwm" and output.is_file() and output.stat().st_size:
+        try:
+            load(output)
+        except ModelError:
+            raise InputError(f"{output} exists and is not a model; choose another name to write to") from None

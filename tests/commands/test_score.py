@@ -1,0 +1,111 @@
+import csv
+import json
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from lagwatch.runtime import Scorer
+from lagwatch.shared_format import checksum, load, save
+from lagwatch.shared_format.model import Limits
+from lagwatch.trainer.history import History
+from tests.support.models import make_model, process_rows
+
+FAULT = "2025-03-14T10:02:00..2025-03-14T10:02:59"
+
+
+def read(path):
+    with path.open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def test_the_csv_holds_the_scorers_bits_and_the_top_tag(lagwatch, model_file, write_history, faulty_rows):
+    data = write_history("d.csv", faulty_rows)
+    done = lagwatch("score", model_file, data, "-o", out := data.with_name("out.csv"))
+    rows, model = read(out), load(model_file)
+    expected = Scorer(model).score(faulty_rows)
+    assert done.code == 0 and "T3 high" in done.out
+    assert ",".join(rows[0]).startswith("time,status,t2,spe,t2_limit,spe_limit,exceeds,alarm,")
+    for name in ("t2", "spe", "exceeds", "alarm"):
+        np.testing.assert_array_equal([float(row[name]) for row in rows], getattr(expected, name))
+    assert [row["status"] for row in rows] == list(expected.status)
+    assert (rows[1]["time"], float(rows[1]["spe_limit"])) == ("2025-03-14T10:00:01Z", model.limits.spe)
+    assert (rows[150]["top_tag"], rows[150]["direction"], rows[50]["top_tag"]) == ("T3", "high", "")
+    assert float(rows[150]["expected"]) == pytest.approx(faulty_rows[150, 3] - 12, abs=2)
+
+
+def test_block_size_changes_nothing(lagwatch, model_file, write_history, faulty_rows, monkeypatch):
+    data = write_history("d.csv", faulty_rows)
+    whole = lagwatch("score", model_file, data, "-o", data.with_name("a.csv"), "--json")
+    monkeypatch.setattr(History.blocks, "__defaults__", (8 * 7,))
+    pieces = lagwatch("score", model_file, data, "-o", data.with_name("b.csv"), "--json")
+    assert whole.out == pieces.out and read(data.with_name("a.csv")) == read(data.with_name("b.csv"))
+
+
+def test_fault_periods_give_detection_delay_and_false_alarms(
+    lagwatch, model_file, write_history, faulty_rows
+):
+    faulty_rows[250:260, 0] -= 12
+    done = lagwatch("score", model_file, write_history("d.csv", faulty_rows), "--fault", FAULT, "--json")
+    evaluation = json.loads(done.out)["evaluation"]
+    (fault,) = evaluation["faults"]
+    assert (fault["detection"], fault["delay_samples"], fault["delay_seconds"]) == (1, 2, 2)
+    assert evaluation["false_alarms"] == 1
+    assert evaluation["false_alarms_per_day"] == pytest.approx(86_400 / 235)
+
+
+def test_formula_names_stay_text_and_fractions_of_a_second_are_kept(lagwatch, write_history, tmp_path):
+    names, rows = ("=1+1", "@b"), process_rows(40, 2, seed=1)
+    rows[20:, 0] += 30
+    save(make_model(2, 1, 1, columns=names, period=0.25), tmp_path / "m.lwm")
+    lagwatch("score", tmp_path / "m.lwm", write_history("d.csv", rows, names, 250), "-o", tmp_path / "o.csv")
+    last = read(tmp_path / "o.csv")[-1]
+    assert {last["top_tag"], last["second_tag"], last["third_tag"]} == {"'=1+1", "'@b", ""}
+    assert last["time"] == "2025-03-14T10:00:09.750Z"
+
+
+def test_frozen_history_is_not_healthy(lagwatch, model_file, write_history, faulty_rows):
+    faulty_rows[200:] = faulty_rows[200]
+    done = lagwatch("score", model_file, write_history("d.csv", faulty_rows), "--json")
+    assert json.loads(done.out)["statuses"]["invalid"] == 1 + 40
+
+
+def test_mistakes_get_a_message_and_lose_nothing(lagwatch, model_file, write_history, faulty_rows):
+    data = write_history("d.csv", faulty_rows)
+    before, out = data.read_bytes(), data.with_name("out.csv")
+    out.write_text("earlier results")
+    for words, cause in [
+        ((model_file, data, "-o", data), "is an input"),
+        ((model_file, data, "-o", data.with_name("no") / "o.csv"), "does not exist"),
+        ((model_file, data, "-o", out, "--fault", "yesterday"), "not a period"),
+        ((data, model_file), "not a lagwatch model"),
+        ((model_file, data.with_name("absent.csv")), "absent.csv"),
+        ((model_file,), "give DATA"),
+    ]:
+        done = lagwatch("score", *words)
+        assert done.code == 2 and cause in done.err
+    assert (data.read_bytes(), out.read_text()) == (before, "earlier results")
+
+
+def test_compare_passes_equal_alarms_and_names_a_lost_one(lagwatch, model_file, write_history, faulty_rows):
+    data, blind = write_history("d.csv", faulty_rows), model_file.with_name("blind.lwm")
+    save(make_model(8, 2, 4, limits=Limits(t2=1e6, spe=1e6)), blind)
+    assert lagwatch("compare", model_file, model_file, data).code == 0
+    done = lagwatch("compare", model_file, blind, data, "--fault", FAULT, "--json")
+    result = json.loads(done.out)
+    assert done.code == 1 and set(result["changes"]) == {"T2 limit", "SPE limit"}
+    assert [alarm["start"] for alarm in result["alarms_only_in_old"]] == ["2025-03-14T10:02:02Z"]
+    assert result["new"]["evaluation"]["detection"] == 0
+    assert "Only the new alarms at" in lagwatch("compare", blind, model_file, data).out
+
+
+def test_inspect_shows_the_model_and_refuses_a_damaged_one(lagwatch, model_file):
+    model = load(model_file)
+    shown = json.loads(lagwatch("inspect", model_file, "--json").out)
+    assert (shown["checksum"], shown["lags"], shown["tags"]) == (checksum(model), 2, list(model.tags))
+    save(replace(model, units=("\x1b[2J",) * 8), model_file)
+    text = lagwatch("inspect", model_file).out
+    assert "T7" in text and "\x1b" not in text
+    model_file.write_bytes(model_file.read_bytes()[:-1])
+    done = lagwatch("inspect", model_file)
+    assert done.code == 2 and "checksum" in done.err

@@ -1,0 +1,1 @@
+"""Trains or scores every unit of a site, side by side."""
