@@ -139,8 +139,11 @@ class Plant:
         read = dict(self._true)
         if self._fault == "bias":
             read["TI202"] += 1.5
+        elif self._fault == "analyser":
+            read["AI301"] += 1.2
         elif self._fault == "drift":
             read["FI301"] *= max(1 - self._fault_seconds / 6000, 0.8)
         elif self._fault == "dead":
             read["PI201"] = math.nan
-        return np.fromiter(read.values(), float) + _NOISE * self._noise.standard_normal(len(TAGS))
+        row: Floats = np.fromiter(read.values(), float) + _NOISE * self._noise.standard_normal(len(TAGS))
+        return row

@@ -1,0 +1,1 @@
+"""The whole path on the simulated plant: train, serve, monitor, inject a fault, replay."""
