@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from lagwatch.shared_format.arrays import Floats
-from lagwatch.shared_format.model import Model
+from lagwatch.shared_format.model import Limits, Model
 from lagwatch.shared_format.provenance import Assessment, Provenance
 from lagwatch.shared_format.window import pack_symmetric
 from lagwatch.trainer.blocks import extent, runs
@@ -47,7 +47,7 @@ def assemble(prepared: Prepared, fitted: Fitted, settings: Settings) -> Model:
         drift_weights=no_weights if fitted.drift_weights is None else fitted.drift_weights,
         precision=pack_symmetric(floored_inverse(fitted.covariance, PRECISION_FLOOR)),
         smoothing=fitted.smoothing,
-        limits=fitted.limits,
+        limits=Limits(t2=float(fitted.limits.t2), spe=float(fitted.limits.spe)),
         alarm=alarm_settings(fitted.held_out_levels, settings),
         max_missing=_max_missing(len(data.used), settings.max_missing),
         frozen_after=_frozen_after(prepared),

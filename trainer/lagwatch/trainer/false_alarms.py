@@ -34,11 +34,12 @@ def exceed_rate(levels: Floats, alpha: float) -> float:
 def episode_rate(levels: Floats, alpha: float, alarm: AlarmSettings) -> float:
     """False alarms for each sample.
 
-    A history can show that alarms are rare, but not that there are none: half an alarm is added to those
-    counted, as in Jeffreys' estimate of a rate.
+    A history can show that alarms are rare, but not that there are none. So to the counted rate comes the
+    posterior rate of alarms that it was too short to show: never more than half an alarm over its length.
+    The prior has excursions grow rarer with the cube of their length, far more slowly than by pure chance.
     """
-    rate = (count_episodes(levels, alarm) + 0.5) / len(levels)
-    return min(rate, exceed_rate(levels, alpha) / alarm.on_delay)
+    prior = exceed_rate(levels, alpha) / alarm.on_delay**3
+    return count_episodes(levels, alarm) / len(levels) + 0.5 / (len(levels) + 0.5 / prior)
 
 
 def count_episodes(levels: Floats, alarm: AlarmSettings) -> int:

@@ -20,7 +20,10 @@ _ENOUGH_WHOLE = 0.75
 _LEAST_LEFT = 0.5
 _EXCERPT_CELLS = 2**22
 _SWEEPS = 6
-_FLOOR = 1e-5
+_LEAST_FLOOR = 1e-5
+# With many holes in few rows, the draws would copy chance relations into the data, and the limits would
+# trust them. A variance floor stops that; it grows with the share missing and the columns for each row.
+_FLOOR_GROWTH = 30
 
 
 def holes_matter(found: Survey) -> bool:
@@ -103,10 +106,13 @@ def _redraw(excerpt: TrainingData, values: Floats, missing: Flags) -> None:
     reach = next((n for n, rows in ((2, 50), (1, 6)) if len(excerpt.window_ends(2 * n)) >= rows * tags), 0)
     ends, centre = excerpt.window_ends(2 * reach), slice(reach * tags, (reach + 1) * tags)
     holed = ends[missing[ends - reach].any(axis=1)]
-    for sweep in range(_SWEEPS if len(ends) > tags else 0):
+    if len(ends) <= tags:
+        return
+    strain = missing[excerpt.usable].mean() * tags * (2 * reach + 1) / len(ends)
+    for sweep in range(_SWEEPS):
         excerpt.progress("estimating missing cells", sweep / _SWEEPS)
         moments = window_moments(excerpt, ends, 2 * reach)
-        precision = floored_inverse(moments.covariance, _FLOOR)[:, centre]
+        precision = floored_inverse(moments.covariance, _LEAST_FLOOR + _FLOOR_GROWTH * strain**2)[:, centre]
         for turn in range(reach + 1):  # rows that see each other must not move at once
             moving = holed[holed % (reach + 1) == turn]
             for block in blocks(range(len(moving)), len(precision)):

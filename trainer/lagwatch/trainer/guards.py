@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from lagwatch.shared_format.errors import InputError
-from lagwatch.shared_format.model import MAX_WINDOW
+from lagwatch.shared_format.model import MAX_COLUMNS, MAX_WINDOW
 from lagwatch.trainer.data import TrainingData
+from lagwatch.trainer.history import History
 from lagwatch.trainer.settings import Settings
 from lagwatch.trainer.survey import Survey
 
@@ -18,6 +19,7 @@ _WIDEST_AUTOMATIC = 2500
 _WEAK_CORRELATION = 0.3
 _LEAST_AUTOCORRELATION = 0.1
 _SWOLLEN = 20
+_MANY_ESTIMATES = 0.1
 
 
 def listing(names: Sequence[str], most: int = 6) -> str:
@@ -31,6 +33,15 @@ def require_rows(rows: int, which: str) -> None:
             f"too few rows: {rows} {which}, and setting a limit takes at least {_LEAST_ROWS}. "
             "Train on a longer history of normal operation"
         )
+
+
+def check_shape(history: History) -> None:
+    if len(history.tags) > MAX_COLUMNS:
+        raise InputError(
+            f"the data has {len(history.tags):,} columns, and the limit is {MAX_COLUMNS:,}. "
+            "Each column must be a tag, and each row a sample"
+        )
+    require_rows(len(history), "in all")
 
 
 def check_size(data: TrainingData, settings: Settings) -> None:
@@ -60,6 +71,7 @@ def most_lags(data: TrainingData, rows_per_column: float, ceiling: int) -> int:
 
 def data_warnings(data: TrainingData, found: Survey, lags: int, settings: Settings) -> Iterator[str]:
     yield from _short_history(data, lags, settings)
+    yield from _many_estimates(data)
     yield from _weak_correlation(found)
     if lags == 0 or isinstance(settings.lags, int):
         yield from _no_autocorrelation(found, lags, settings)
@@ -79,6 +91,15 @@ def _short_history(data: TrainingData, lags: int, settings: Settings) -> Iterato
         yield (
             f"Few rows for the limits: {windows:,} rows cannot confirm a false alarm rate of "
             f"{100 * settings.alpha:g}%. Train on {2 / settings.alpha:,.0f} or more."
+        )
+
+
+def _many_estimates(data: TrainingData) -> Iterator[str]:
+    share = len(data.estimates.rows) / (data.usable.sum() * len(data.used)) if data.estimates else 0
+    if share > _MANY_ESTIMATES:
+        yield (
+            f"Many missing cells: {share:.0%} of the values trained on are estimates, so the limits are "
+            "uncertain. Export the history again, or use a longer --period or --hold."
         )
 
 

@@ -9,7 +9,7 @@ from lagwatch.shared_format.errors import InputError
 from lagwatch.trainer.blocks import Progress
 from lagwatch.trainer.data import TrainingData
 from lagwatch.trainer.filling import fill_holes, holes_matter, patchy_tags
-from lagwatch.trainer.guards import listing, require_rows
+from lagwatch.trainer.guards import check_shape, listing, require_rows
 from lagwatch.trainer.history import History
 from lagwatch.trainer.screening import credible_bounds, screen
 from lagwatch.trainer.selection import select
@@ -27,6 +27,7 @@ class Prepared:
 
 
 def prepare(history: History, settings: Settings, progress: Progress) -> Prepared:
+    check_shape(history)
     selection = select(history, settings)
     reasons = dict.fromkeys(selection.excluded, "excluded in the settings")
     found = survey(Scope.of(history, selection.rows, _columns_left(history, reasons)), progress)

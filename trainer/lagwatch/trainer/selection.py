@@ -1,5 +1,6 @@
 """Which rows and columns of a history the user's settings select."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -22,9 +23,10 @@ class Selection:
 
 def select(history: History, settings: Settings) -> Selection:
     known = set(map(fold_name, history.tags))
-    periods = [item for item in settings.exclude if ".." in item and fold_name(item) not in known]
-    excluded = _columns(history, [item for item in settings.exclude if item not in periods], "--exclude")
-    insisted = _columns(history, settings.keep, "--keep")
+    exclude = _items(settings.exclude, known)
+    periods = [item for item in exclude if ".." in item and fold_name(item) not in known]
+    excluded = _columns(history, [item for item in exclude if item not in periods], "--exclude")
+    insisted = _columns(history, _items(settings.keep, known), "--keep")
     for column in excluded & insisted:
         raise InputError(f"{history.tags[column]} is given to both --exclude and --keep")
     rows = np.zeros(len(history), bool)
@@ -36,12 +38,17 @@ def select(history: History, settings: Settings) -> Selection:
 
 
 def period_rows(history: History, periods: Sequence[str], timezone: str | None) -> Flags:
-    """The rows in any of the periods FROM..TO. Both ends are inside, and either may be left open."""
+    """The rows in any of the periods FROM..TO. Both ends are inside, and either may be left open.
+
+    A bare date as TO takes in that whole day.
+    """
     rows = np.zeros(len(history), bool)
     for period in periods:
         start, dots, end = period.partition("..")
         if not dots:
             raise InputError(f"{period!r} is not a period; write it as 2025-03-14T10:00..2025-03-14T12:30")
+        if re.fullmatch(r"\d{4}-\d\d-\d\d", end := end.strip()):
+            end += "T23:59:59.999999"
         rows[_span(history, start or None, end or None, timezone)] = True
     return rows
 
@@ -71,6 +78,11 @@ def _row(history: History, moment: str, timezone: str | None, *, after: bool) ->
 
 def _extent(history: History) -> str:
     return f"the data runs from {describe_row(history, 0)} to {describe_row(history, len(history) - 1)}"
+
+
+def _items(given: Sequence[str], known: set[str]) -> list[str]:
+    """Commas separate items, except within a tag's name."""
+    return [item for text in given for item in ([text] if fold_name(text) in known else text.split(","))]
 
 
 def _columns(history: History, names: Sequence[str], option: str) -> set[int]:

@@ -1,11 +1,14 @@
 """The way from history to a model."""
 
+import logging
 from typing import Any
 
 from lagwatch.shared_format.model import Model
 from lagwatch.trainer.blocks import Progress, no_progress
 from lagwatch.trainer.history import History, as_history
 from lagwatch.trainer.settings import Settings
+
+log = logging.getLogger(__name__)
 
 
 def fit(X: object, *, period: float | None = None, progress: Progress | None = None, **options: Any) -> Model:
@@ -14,9 +17,15 @@ def fit(X: object, *, period: float | None = None, progress: Progress | None = N
     X is a 2-D array, a data frame or a History: rows in time order, NaN for missing. `period` is the seconds
     between rows, for data without times. The options are the fields of `Settings`, such as `method`, `lags`,
     `components` and `alpha`. Raises InputError, with the cure, if the data cannot give a usable model.
+    Dropped tags and warnings are logged, and kept in `model.assessment`.
     """
     settings = Settings.of(**options)
-    return train(as_history(X, period=period), settings, progress)
+    model = train(as_history(X, period=period), settings, progress)
+    for tag, reason in model.assessment.dropped.items():
+        log.warning("Dropped %s, %s", tag, reason)
+    for warning in model.assessment.warnings:
+        log.warning("%s", warning)
+    return model
 
 
 def train(history: History, settings: Settings, progress: Progress | None = None) -> Model:

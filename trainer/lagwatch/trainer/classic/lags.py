@@ -14,7 +14,7 @@ from lagwatch.trainer.selection import period_rows
 from lagwatch.trainer.settings import Settings
 from lagwatch.trainer.survey import Scope, survey
 
-_CEILINGS = {"auto": 8, "autocorrelation": 20, "sweep": 8}
+_CEILINGS = {"auto": 5, "autocorrelation": 20, "sweep": 5}
 _SAMPLE = 20_000
 _FLOOR = 1e-3
 # In a long history every lag is significant. One must also cut the prediction variance by this share.
@@ -51,7 +51,7 @@ def _by_prediction(covariance: Floats, tags: int, rows: int) -> tuple[int, str]:
 def _by_decay(covariance: Floats, tags: int) -> tuple[int, str]:
     by_lag = covariance[:tags].reshape(tags, -1, tags).diagonal(axis1=0, axis2=2)
     decay = np.abs(by_lag / np.maximum(by_lag[0], _FLOOR)).mean(axis=1)
-    lags = int(np.cumprod(decay[1:] >= 1 / np.e).sum())
+    lags = int(np.cumprod(decay[1:] >= np.exp(-1)).sum())
     return lags, f"at lag {lags + 1} the tags' mean autocorrelation has fallen under 1/e"
 
 

@@ -1,0 +1,140 @@
+"""What goes into a model besides its method: alarm settings, expectations and provenance."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from lagwatch.shared_format import InputError, checksum
+from lagwatch.shared_format.model_file import from_bytes, to_bytes
+from lagwatch.trainer import fit
+from lagwatch.trainer.false_alarms import count_episodes
+from lagwatch.trainer.reference import Reference
+from lagwatch.trainer.verdict import detectable_offsets
+from tests.support.models import process_rows
+from tests.support.processes import autoregressive, noise, with_holes
+
+VALUES = process_rows(1000, 5)
+METHODS = ["classic", "predictive"]
+
+
+def episodes(scores):
+    return np.count_nonzero(np.diff(scores.alarm.astype(int), prepend=0) > 0)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"method": "pca"}, "one of classic, predictive"),
+        ({"lags": -1}, "lags must be a whole number"),
+        ({"lags": 1.5}, "lags must be"),
+        ({"lags": True}, "lags must be"),
+        ({"components": 0}, "components must be"),
+        ({"components": 90.0}, "components must be"),
+        ({"alpha": 0.99}, "0.01 for 1%"),
+        ({"alpha": float("nan")}, "alpha must be"),
+        ({"on_delay": 0}, "on_delay must be"),
+        ({"limits": "kde"}, "--method classic"),
+        ({"method": "classic", "lags": "sweep"}, "--fault"),
+        ({"lag": 2}, "did you mean lags"),
+    ],
+)
+def test_a_bad_setting_is_named(options, message):
+    with pytest.raises(InputError, match=message):
+        fit(VALUES, **options)
+
+
+def test_numpy_numbers_and_none_are_settings_too():
+    model = fit(VALUES, method="classic", lags=np.int64(2), components=None, alpha=np.float32(0.25))
+    assert (model.lags, model.provenance.settings["alpha"]) == (2, 0.25)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_same_data_gives_the_same_file_and_other_data_another_digest(method):
+    values = with_holes(VALUES, 0.05)
+    model = fit(values, method=method)
+    assert checksum(model) == checksum(fit(np.asfortranarray(values), method=method))
+    values[500] = np.nextafter(values[500], 0)
+    assert fit(values, method=method).provenance.data_digest != model.provenance.data_digest
+
+
+@pytest.mark.parametrize(("tags", "allowed"), [(1, 0), (2, 1), (9, 1), (15, 3), (52, 10)])
+def test_a_fifth_of_the_tags_may_be_missing(tags, allowed):
+    assert fit(process_rows(400, tags), method="classic").max_missing == allowed
+
+
+def test_frozen_takes_far_longer_than_any_standstill_in_training():
+    values = VALUES.copy()
+    values[200:300, 0] = values[200, 0]
+    assert fit(values).frozen_after == 60
+    values[500:541] = values[500]
+    assert fit(values).frozen_after == 200
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_an_alarm_clears_even_with_hundreds_of_tags(method):
+    rows = noise(300, 300, seed=1)
+    rows[20:40] += 3
+    alarm = Reference(fit(noise(3000, 300), method=method, lags=0, components=2)).extend(rows).alarm
+    assert alarm[39] and not alarm[-1]
+
+
+def test_episodes_are_counted_as_the_runtime_raises_them():
+    model = fit(VALUES, method="classic", lags=2, alpha=0.2, on_delay=3, off_delay=4)
+    scores = Reference(model).extend(process_rows(3000, 5, seed=1))
+    levels = np.maximum(scores.t2 / model.limits.t2, scores.spe / model.limits.spe)
+    assert count_episodes(levels, model.alarm) == episodes(scores) > 20
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_expected_false_alarms_come_true(method):
+    model = fit(autoregressive(40_000, 4, [0.9]), method=method, lags=1, alpha=0.1, on_delay=3, period=60)
+    seen = episodes(Reference(model).extend(autoregressive(28_800, 4, [0.9], seed=1))) / 20
+    assert model.false_alarms_per_day == pytest.approx(seen, rel=0.25)
+
+
+def test_false_alarms_are_expected_though_none_was_seen():
+    model = fit(noise(500, 4), method="classic", on_delay=20)
+    assert 0 < model.assessment.false_alarm_rate < 0.5 / 500
+
+
+def test_the_stated_sensitivity_is_the_offset_that_reaches_a_limit():
+    model = fit(VALUES, method="classic", lags=2)
+    for tag, offset in enumerate(detectable_offsets(model)):
+        for share in (0.97, 1.03):
+            rows = np.tile(model.profile.mean, (10, 1))
+            rows[5:, tag] += share * offset * model.profile.deviation[tag]
+            assert Reference(model).extend(rows).exceeds.any() == (share > 1)
+
+
+@settings(max_examples=120)
+@given(
+    st.sampled_from(METHODS),
+    st.integers(20, 200),
+    st.integers(1, 12),
+    st.sampled_from([None, 0, 1, 3]),
+    st.sampled_from([None, 1, 2, "elbow", "cv"]),
+    st.sampled_from([0, 0.02, 0.4]),
+    st.sampled_from([np.asarray, np.round, np.sign, np.exp, lambda values: values.cumsum(axis=0)]),
+)
+def test_any_small_table_gives_a_valid_model_or_a_reason(method, rows, tags, lags, components, holes, shape):
+    values = with_holes(shape(process_rows(rows, tags) - 50), holes)
+    try:
+        with np.errstate(divide="raise", invalid="raise", over="raise"):
+            model = fit(values, method=method, lags=lags, components=components)
+    except InputError as error:
+        assert type(error) is InputError
+    else:
+        assert Reference(from_bytes(to_bytes(model))).extend(values).exceeds.mean() < 0.5
+
+
+def test_fitting_an_array_imports_no_heavy_library():
+    code = (
+        "import sys, numpy; from lagwatch.trainer import fit; "
+        "fit(numpy.random.default_rng(0).normal(size=(200, 3))); print(*sys.modules)"
+    )
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert not loaded & {"polars", "matplotlib", "numba", "scipy.stats", "scipy.signal"}
