@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 
 from lagwatch.shared_format import save
+from lagwatch.shared_format.model import Limits
 from tests.support.models import make_model, process_rows
 
 
@@ -19,7 +20,7 @@ def write_history(tmp_path):
 
 @pytest.fixture
 def model_file(tmp_path):
-    save(make_model(8, 2, 4), tmp_path / "m.lwm")
+    save(make_model(8, 2, 4, limits=Limits(t2=30.0, spe=25.0)), tmp_path / "m.lwm")
     return tmp_path / "m.lwm"
 
 

@@ -11,7 +11,7 @@ from lagwatch.tools.cli import COMMANDS, main
 for words in [["--help"], *([name, "--help"] for name in COMMANDS), ["inspect", sys.argv[1]]]:
     with contextlib.suppress(SystemExit):
         main(words)
-    heavy = {"numba", "asyncua", "polars", "scipy", "matplotlib"} & set(sys.modules)
+    heavy = {"numba", "asyncua", "polars", "scipy", "jinja2"} & set(sys.modules)
     assert not heavy, (words, heavy)
 """
 

@@ -3,6 +3,7 @@
 Tiles spread across output columns and rows, never along a sum, so their shape never changes the bits.
 """
 
+import platform
 from typing import Any, NamedTuple
 
 from numba import config, types
@@ -27,7 +28,7 @@ def _shapes_for_cpu() -> tuple[Shape, Shape, Shape]:
         return Shape(1, 8), Shape(2, 6), Shape(6, 4)
     if "+avx" in features:  # 16 registers of 4
         return Shape(1, 5), Shape(2, 2), Shape(6, 1)
-    if "+neon" in features:  # 32 registers of 2
+    if platform.machine() in ("aarch64", "arm64"):  # 32 registers of 2
         return Shape(1, 4), Shape(2, 2), Shape(4, 1)
     return Shape(1, 3), Shape(2, 1), Shape(2, 1)  # 16 registers of 2
 

@@ -56,6 +56,10 @@ def _score(args: argparse.Namespace) -> "Summary":
         sink = args.output and CsvOutput(files.enter_context(atomic_write(args.output)), model, history)
         test = backtest(model, history, sink, Progress())
         summary = summarise(test, args.faults, args.timezone)
+    if args.report:
+        from lagwatch.tools.report import write_backtest_report
+
+        write_backtest_report(args.report, test, summary, sources=[args.model, *args.data])
     return summary
 
 

@@ -52,10 +52,16 @@ def _train(args: argparse.Namespace) -> "Model":
 
     settings = training_settings(args)
     check_destinations([args.output, args.report], args.data)
-    _refuse_to_clobber(output)
+    _refuse_to_clobber(args.output)
     history = load_history(args.data, args)
     model = train(history, settings, Progress())
     save(model, args.output)
+    if args.report:
+        from lagwatch.tools.report import write_training_report
+
+        write_training_report(
+            args.report, model, history, sources=[args.output, *args.data], progress=Progress()
+        )
     return model
 
 
