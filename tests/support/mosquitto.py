@@ -114,6 +114,12 @@ class Subscriber:
         self._client.disconnect()
         self._client.loop_stop()
 
+    def sync(self):
+        """Wait until all that the broker had for this subscriber has arrived."""
+        topic = f"sync/{uuid.uuid4().hex}"
+        self._client.publish(topic, "marker")
+        wait_until(lambda: self.texts(topic))
+
     def texts(self, topic):
         return [message.payload.decode() for message in self.messages if message.topic == topic]
 

@@ -23,6 +23,7 @@ from lagwatch.runtime.outputs.mqtt.outbox import Outbox
 from lagwatch.runtime.outputs.payloads import event_fields, result_fields
 from lagwatch.runtime.outputs.settings import MqttSettings
 from lagwatch.runtime.records import AlarmEvent, Result
+from lagwatch.shared_format import InputError
 
 log = logging.getLogger(__name__)
 
@@ -118,16 +119,21 @@ class MqttOutput:
     def _send_events(self, link: Link) -> None:
         self._events_due = time.monotonic() + _REFUSED_RETRY_SECONDS
         try:
-            for event in self._outbox.waiting():
-                topic = self._topic(event.monitor, "event")
-                if refusal := link.deliver(topic, msgspec.json.encode(event_fields(event))):
-                    self.trouble.report(f"the broker refused {topic} ({refusal}); check its access rules")
-                    return
-                self._outbox.confirm(event)
-                self._events_due = 0.0  # more may be waiting
+            self.trouble.report(self._deliver(link, self._outbox.waiting()))
+        except InputError as error:  # the journal cannot be read; results need not wait for it
+            self.trouble.report(str(error))
         finally:
             self._outbox.save()
-        self.trouble.clear()
+
+    def _deliver(self, link: Link, events: list[AlarmEvent]) -> str:
+        """Gives what went wrong, if anything."""
+        for event in events:
+            topic = self._topic(event.monitor, "event")
+            if refusal := link.deliver(topic, msgspec.json.encode(event_fields(event))):
+                return f"the broker refused {topic} ({refusal}); check its access rules"
+            self._outbox.confirm(event)
+            self._events_due = 0.0  # more may be waiting
+        return ""
 
     def _topic(self, monitor: str, kind: str) -> str:
         return f"{self._prefix}/{topic_level(monitor)}/{kind}"
@@ -137,7 +143,7 @@ def _explain(error: Exception) -> str:
     if isinstance(error, ssl.SSLCertVerificationError):
         return f"the broker's certificate is not trusted ({error.verify_message}); check `ca_file` and `host`"
     if isinstance(error, ssl.SSLError | ConnectionResetError):
-        return "the connection broke; if it always does, check that `port` and `security` suit the broker"
+        return "the TLS handshake failed; check `port`, `security` and the client certificate"
     if isinstance(error, ConnectionRefusedError):
         return "connection refused; check `port`, and that the broker is running"
     return str(error)

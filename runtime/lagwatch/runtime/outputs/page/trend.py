@@ -75,7 +75,7 @@ def _without_repeated_time(rows: Rows) -> Rows:
     if (times[1:] > times[:-1]).all():
         return rows
     earliest_later = np.minimum.accumulate(times[::-1])[::-1][1:]
-    return rows[np.append(times[:-1] < earliest_later, True)]
+    return rows.compress(np.append(times[:-1] < earliest_later, True))
 
 
 def _runs(marked: Flags, starts: Floats, ends: Floats, gaps: NDArray[np.intp]) -> list[tuple[float, float]]:

@@ -7,15 +7,16 @@ from lagwatch.runtime.outputs.base import MonitorView
 from lagwatch.runtime.outputs.latest import Latest
 from lagwatch.runtime.outputs.payloads import event_fields, top_tag
 from lagwatch.runtime.records import AlarmEvent
-from lagwatch.shared_format.results import Status
 
 
 def states(name: str, latest: Latest) -> list[str]:
     """All that is worth saying, most urgent first: an alarm and bad data can hold at once."""
     result = latest.current(name)
     quality = "stale" if latest.is_stale(name) else result.status if result else "warming"
-    urgent = ["alarm"] if result and result.alarm else ["exceeds"] if result and result.exceeds else []
-    return urgent if urgent and result and result.code == Status.OK else [*urgent, quality]
+    shown = [] if quality == "ok" else [quality]
+    if result and result.alarm:
+        return ["alarm", *shown]
+    return [*shown, "exceeds"] if result and result.exceeds else [quality]
 
 
 def tile(name: str, latest: Latest) -> dict[str, Any]:

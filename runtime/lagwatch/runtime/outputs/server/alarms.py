@@ -21,7 +21,7 @@ def condition_event(event: AlarmEvent, source: ua.NodeId, notifier: ua.NodeId) -
         "Time": to_datetime(event.time),
         "ReceiveTime": datetime.now(UTC),
         "ConditionName": "Abnormal operation",
-        "ConditionClassId": ua.NodeId(ua.Int32(ua.ObjectIds.ProcessConditionClassType)),
+        "ConditionClassId": ua.NodeId(ua.ObjectIds.ProcessConditionClassType),
         "ConditionClassName": ua.LocalizedText("ProcessConditionClassType"),
         "BranchId": ua.NodeId(),
         "Quality": ua.StatusCode(),

@@ -28,8 +28,8 @@ Admit = Callable[[bytes | None], bool]
 _MAX_CLIENTS = 50
 _MAX_REQUEST_BYTES = 4 * 2**20
 _MAX_QUEUED_NOTIFICATIONS = 1000
-_READING = {ua.NodeId(ua.Int32(service)) for service in USER_TYPES} - {
-    ua.NodeId(ua.Int32(ua.ObjectIds.WriteRequest_Encoding_DefaultBinary))
+_READING = {ua.NodeId(service) for service in USER_TYPES} - {
+    ua.NodeId(ua.ObjectIds.WriteRequest_Encoding_DefaultBinary)
 }
 
 # It logs a traceback for each client's mistake, and would let any client fill the disk with them.
@@ -37,12 +37,12 @@ for _name in ("asyncua.server", "asyncua.crypto", "asyncua.common.connection"):
     logging.getLogger(_name).setLevel(logging.CRITICAL)
 
 
-class _ReadOnly(SimpleRoleRuleset):
+class _ReadOnly(SimpleRoleRuleset):  # type: ignore[misc]
     def check_validity(self, user: User, action_type_id: ua.NodeId, body: Any) -> bool:
         return user.role == UserRole.User and action_type_id in _READING
 
 
-class _Doorman(UserManager):
+class _Doorman(UserManager):  # type: ignore[misc]
     def __init__(self, admit: Admit) -> None:
         self._admit = admit
 
@@ -54,7 +54,7 @@ class _Doorman(UserManager):
         return User(role=UserRole.User)
 
 
-class _Core(InternalServer):
+class _Core(InternalServer):  # type: ignore[misc]
     def lookup_external_session(self, auth_token: ua.NodeId) -> None:
         """A session stays on its own channel: asyncua would hand it to anyone who counts up to its token."""
 

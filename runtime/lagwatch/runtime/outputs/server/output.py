@@ -44,9 +44,9 @@ class ServerOutput:
         identity = own_identity(self._context.config.state_dir, "server", [host, "localhost"])
         policies = OPEN if self._settings.security == "none" else SECURE
         self._server = await make_server("lagwatch", identity, policies, self._admission.admit)
-        self._namespace = ua.Int16(await self._server.register_namespace(NAMESPACE))
+        self._namespace = await self._server.register_namespace(NAMESPACE)
         folder = await self._server.nodes.objects.add_folder(
-            ua.NodeId(ua.Int32(1), self._namespace), ua.QualifiedName("Monitors", self._namespace)
+            ua.NodeId(1, self._namespace), ua.QualifiedName("Monitors", self._namespace)
         )
         for name in self._context.monitors:
             await self._add_monitor(folder, name)
@@ -85,7 +85,7 @@ class ServerOutput:
             self._subscribers[name].append((variable, attribute.datachange_callbacks))
 
     def _node_id(self, monitor: str, key: str) -> ua.NodeId:
-        return ua.NodeId(ua.String(f"{monitor}.{key}"), self._namespace)
+        return ua.NodeId(f"{monitor}.{key}", self._namespace)
 
     def _read(self, name: str, variable: Variable, *_: object) -> ua.DataValue:
         return variable.data_value(self._latest.current(name))

@@ -1,7 +1,7 @@
 """A monitor's variables: their types, and their value and quality for a result."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from asyncua import ua
 
@@ -12,7 +12,7 @@ from lagwatch.shared_format.results import Status
 
 Codes, Type = ua.StatusCodes, ua.VariantType
 
-_QUALITY_OF_STATISTICS = {
+_QUALITY_OF_STATISTICS: dict[int, int] = {
     Status.OK: Codes.Good,
     Status.DEGRADED: Codes.UncertainSubNormal,
     Status.WARMING: Codes.BadWaitingForInitialData,
@@ -22,13 +22,13 @@ _QUALITY_OF_STATISTICS = {
 
 
 def statistics_quality(result: Result) -> int:
-    return _QUALITY_OF_STATISTICS[Status(result.code)]
+    return _QUALITY_OF_STATISTICS[result.code]
 
 
 def _alarm_quality(result: Result) -> int:
     """Without data an active alarm must stay readable, and an inactive one must not read as all clear."""
     if has_statistics(result) or result.code == Status.SUPPRESSED:
-        return Codes.Good
+        return int(Codes.Good)
     return Codes.UncertainLastUsableValue if result.alarm else statistics_quality(result)
 
 
@@ -40,10 +40,10 @@ class Variable(NamedTuple):
 
     def data_value(self, result: Result | None) -> ua.DataValue:
         if result is None:
-            return ua.DataValue(StatusCode=ua.StatusCode(ua.UInt32(Codes.BadWaitingForInitialData)))
-        status = ua.StatusCode(ua.UInt32(self.quality(result)))
+            return ua.DataValue(StatusCode=ua.StatusCode(Codes.BadWaitingForInitialData))
+        status = ua.StatusCode(self.quality(result))
         value = ua.Variant() if status.is_bad() else ua.Variant(self.read(result), self.type)
-        return ua.DataValue(value, status, cast(ua.DateTime, to_datetime(result.time)))
+        return ua.DataValue(value, status, to_datetime(result.time))
 
 
 VARIABLES = {

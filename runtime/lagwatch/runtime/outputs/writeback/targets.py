@@ -29,7 +29,7 @@ _FITTING_TYPES = {
     "status": (_INTEGERS | _REALS | {Type.String}, "a number or a String"),
     "top_tag": ({Type.String}, "a String"),
 }
-_BUILT_IN = {ua.NodeId(ua.Int32(kind.value)): kind for kind in _FLAGS | {Type.String}}
+_BUILT_IN = {ua.NodeId(kind.value): kind for kind in _FLAGS | {Type.String}}
 _FLOAT_MAX = float(np.finfo(np.float32).max)
 _WRITABLE = 1 << ua.AccessLevel.CurrentWrite
 
@@ -57,7 +57,7 @@ class Target(NamedTuple):
             value = (bool if self.type == Type.Boolean else float if self.type == Type.Double else int)(value)
         # Many servers refuse a write that carries a timestamp or a status.
         bare = ua.DataValue(ua.Variant(value, self.type), StatusCode=None)
-        return ua.WriteValue(NodeId=self.node, AttributeId=ua.UInt32(ua.AttributeIds.Value), Value=bare)
+        return ua.WriteValue(NodeId=self.node, AttributeId=ua.AttributeIds.Value, Value=bare)
 
 
 def written_values(result: Result | None) -> dict[str, Any]:

@@ -109,9 +109,9 @@ function lonePoints(plot, series) {
 
 function drawBand(plot, { kind, start, end }) {
   const { ctx, bbox } = plot;
-  const left = plot.valToPos(start, "x", true);
-  const width = Math.max(plot.valToPos(end, "x", true) - left, 2);
-  const edge = 3 * devicePixelRatio;
+  const edge = 3 * devicePixelRatio; // also the least width: one sample must show, even the newest
+  const left = Math.min(plot.valToPos(start, "x", true), bbox.left + bbox.width - edge);
+  const width = Math.max(plot.valToPos(end, "x", true) - left, edge);
   const paint = (name, top, height) => {
     ctx.fillStyle = colour(name);
     ctx.fillRect(left, top, width, height);

@@ -26,7 +26,7 @@ function row({ raised, cleared }, inAlarm, now, past) {
     active ? badge("alarm", "Active") : cleared?.status === "suppressed" ? "Unit stopped" : "Cleared",
     cleared || active ? duration(until - seconds(raised.time)) : "—",
     [raised.t2 > raised.t2_limit && "T²", raised.spe > raised.spe_limit && "SPE"].filter(Boolean).join(", "),
-    raised.top_tags.map((blame) => `${blame.tag} ${direction(blame)} ${percent(blame.share)}`).join("  ·  "),
+    raised.top_tags.map((blame) => element("span", {}, `${blame.tag} ${direction(blame)} ${percent(blame.share)}`)),
   ];
-  return element("tr", { "aria-current": raised === past }, ...cells.map((cell) => element("td", {}, cell)));
+  return element("tr", { "aria-current": raised === past }, ...cells.map((cell) => element("td", {}, ...[cell].flat())));
 }

@@ -9,9 +9,11 @@ const urgency = (monitor) => Object.keys(STATES).indexOf(monitor.states[0]);
 export const mostUrgent = (monitors) => monitors.reduce((a, b) => (urgency(b) < urgency(a) ? b : a));
 
 export function showOverview({ gateway, monitors, problems }, chosen) {
-  const count = (state) => monitors.filter((monitor) => monitor.states.includes(state)).length;
+  // A sample over a limit is not yet news, and counting it would keep the header restless.
+  const settled = monitors.flatMap(({ states }) => (states[0] === "exceeds" ? ["ok"] : states.filter((state) => state !== "exceeds")));
+  const count = (state) => settled.filter((each) => each === state).length;
   const present = Object.keys(STATES).filter(count);
-  const tally = (state) => `${count(state)} ${STATES[state].toLowerCase()}`;
+  const tally = (state) => `${count(state)} ${{ alarm: "in alarm", invalid: "invalid" }[state] ?? STATES[state].toLowerCase()}`;
   fill(find("#gateway"), gateway);
   fill(find("#counts"), ...present.map((state) => element("li", {}, badge(state, tally(state)))));
   fill(find("#problems"), ...problems.map((text) => element("li", { "data-state": "invalid" }, shape("invalid"), text)));
@@ -30,11 +32,13 @@ function showTiles(monitors, chosen) {
 }
 
 function showTile(tile, { name, states, share_of_limit: share, top_tag: tag }, chosen) {
+  const [state] = states;
   const detail = tag ?? (share === null ? null : `${percent(share)} of limit`);
-  const words = [...states.map((state) => STATES[state]), detail].filter(Boolean).join(" · ");
+  const words = [...states.map((each) => STATES[each]), detail].filter(Boolean).join(" · ");
   tile.href = `#${encodeURIComponent(name)}`;
   tile.title = tile.ariaLabel = `${name}: ${words}`;
   tile.ariaCurrent = name === chosen;
-  tile.dataset.state = states[0];
-  fill(tile, shape(states[0]), element("b", {}, name), element("span", {}, words), gauge(share / GAUGE_RANGE));
+  tile.dataset.state = state;
+  tile.classList.toggle("unmeasured", share === null);
+  fill(tile, shape(state), element("b", {}, name), element("span", {}, words), gauge(share / GAUGE_RANGE));
 }

@@ -5,8 +5,8 @@ export const STATES = {
   alarm: "Alarm",
   stale: "Stale",
   invalid: "Invalid data",
-  exceeds: "Over limit",
   degraded: "Degraded",
+  exceeds: "Over limit",
   warming: "Warming up",
   suppressed: "Suppressed",
   ok: "Normal",
@@ -63,12 +63,15 @@ export function number(value, digits = 3) {
 
 export const percent = (share) => `${Math.round(100 * share)}%`;
 
+const UNITS = [["d", 86400], ["h", 3600], ["min", 60], ["s", 1]];
+
 export function duration(seconds) {
   if (seconds < 10) return `${Number(seconds.toPrecision(2))} s`;
-  if (seconds < 60) return `${Math.round(seconds)} s`;
-  if (seconds < 3600) return `${Number((seconds / 60).toFixed(seconds < 600 ? 1 : 0))} min`;
-  if (seconds < 172800) return `${Number((seconds / 3600).toFixed(1))} h`;
-  return `${Math.round(seconds / 86400)} days`;
+  const whole = Math.round(seconds);
+  const place = UNITS.findIndex(([, size]) => size <= whole);
+  const [[unit, size], [lesserUnit, lesserSize] = []] = UNITS.slice(place);
+  const rest = Math.floor((whole % size) / lesserSize);
+  return `${Math.floor(whole / size)} ${unit}${rest ? ` ${rest} ${lesserUnit}` : ""}`;
 }
 
 // Swedish is the locale that writes dates as ISO 8601 does. Times are in the viewer's zone.
