@@ -8,12 +8,13 @@ from lagwatch.shared_format.arrays import Floats
 from lagwatch.trainer.limits import held_out_limit
 from lagwatch.trainer.predictive.averages import moving_average, outlier_bound
 
-WEIGHT = 0.17
-# In distances from the usual level to the limit. It bounds how long the average takes to come back.
-_CLIP = 4.0
+WEIGHT = 0.2
+# In distances from the usual level to the limit. One sample alone cannot reach the limit from there,
+# and the average is back under it seven samples after a fault of any size.
+_CLIP = 4.5
 _CLIP_ROUNDS = 8
 _OUTLIER_DEVIATIONS = 8.0
-_OVER_IN_SAMPLE = 1.5
+_OVER_IN_SAMPLE = 1.6
 # The variance of rounding to a tenth of a deviation, with a margin.
 _ROUNDING_NOISE = 2 * 0.1**2 / 12
 

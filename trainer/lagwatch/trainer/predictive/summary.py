@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import compress
 
 from lagwatch.shared_format.arrays import Flags, Integers
+from lagwatch.trainer.blocks import extent
 from lagwatch.trainer.data import TrainingData
 from lagwatch.trainer.folds import FOLDS
 from lagwatch.trainer.guards import listing
@@ -27,6 +28,15 @@ def describe(
         "trimmed": _trimmed(data, trimmed.rows),
         "wandering": "; ".join(_wandering(data.tags, trimmed.structure.wandering)) or "no tag",
     }
+
+
+def warnings(data: TrainingData, trimmed: Trimmed) -> Iterator[str]:
+    if len(trimmed.rows) and trimmed.rows[-1] == extent(data.usable)[-1]:
+        since = describe_row(data.history, int(events(trimmed.rows)[-1][0]))
+        yield (
+            f"The history ends in what looks like a fault, from {since}. The monitor will alarm as long "
+            "as the plant stays so. If that state is normal, train again when there is more of it."
+        )
 
 
 def _why_lags(choices: range, settings: Settings) -> str:

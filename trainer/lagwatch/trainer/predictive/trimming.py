@@ -3,20 +3,21 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import median_filter
 
-from lagwatch.shared_format.arrays import Floats, Integers
+from lagwatch.shared_format.arrays import Flags, Floats, Integers
 from lagwatch.trainer.data import TrainingData
 from lagwatch.trainer.folds import Fold, Folds
 from lagwatch.trainer.predictive.averages import outlier_bound
 from lagwatch.trainer.predictive.structure import Structure, choose_structure
 
-_DEVIATIONS = 6.5
+_DEVIATIONS = 7.5
 # Smaller spikes stay in: live data will have them too, so the limits must allow for them.
 _GROSS_SPIKE = 20
 _ROUNDS = 3
 # Odd rows this near each other are one event.
 _BRIDGE = 10
-# An event that is longer than both is a way of running the plant, not an upset.
+_NEIGHBOURHOOD = 15
 _LONGEST_ROWS, _LONGEST_SHARE = 60, 0.05
 _LEAST_WINDOWS_LEFT = 0.8
 # A round that shrinks a tag's deviation below this share may uncover smaller faults.
@@ -53,15 +54,27 @@ def events(rows: Integers) -> list[Integers]:
 def _odd_rows(structure: Structure, folds: Folds) -> Integers:
     errors = np.concatenate([_squared_errors(structure, folds, fold) for fold in folds.parts])
     ends = np.concatenate([fold.ends for fold in folds.parts])
-    bound, longest = outlier_bound(errors, _DEVIATIONS), max(_LONGEST_ROWS, _LONGEST_SHARE * len(ends))
-    odd = np.zeros(len(ends), bool)
-    for event in events(np.flatnonzero(errors > bound)):
+    bound = outlier_bound(errors, _DEVIATIONS)
+    odd = errors > _GROSS_SPIKE * bound
+    for event in events(np.flatnonzero((errors > bound) | _raised(errors))):
         # One bad row also spoils the prediction of the next `lags` rows.
-        if len(event) <= 2 * (structure.lags + 1):
-            odd[event] = errors[event].max() > _GROSS_SPIKE * bound
-        elif len(event) <= longest:
+        if 2 * (structure.lags + 1) < len(event) <= _longest_upset(event, len(ends)):
             odd[event[0] : event[-1] + 1] = True
+        elif len(event) > _LONGEST_ROWS:
+            odd[event] = False
     return ends[odd]
+
+
+def _raised(errors: Floats) -> Flags:
+    """Where a fault too mild to show in any one row lifts most of the rows around."""
+    middles: Floats = median_filter(errors, _NEIGHBOURHOOD)
+    return middles > outlier_bound(middles, _DEVIATIONS)
+
+
+def _longest_upset(event: Integers, windows: int) -> float:
+    """A longer event is a way of running the plant, above all if the history ends in it."""
+    came_back = event[-1] + _BRIDGE < windows
+    return max(_LONGEST_ROWS, _LONGEST_SHARE * windows * came_back)
 
 
 def _squared_errors(structure: Structure, folds: Folds, fold: Fold) -> Floats:

@@ -10,6 +10,7 @@ from lagwatch.trainer.moments import Moments
 
 # The share of a variance that lies between the folds, from which a series counts as unsettled.
 _UNSETTLED = 0.3
+_TRENDING = 0.6
 # The share of a tied tag's variance that the other tags may leave unexplained.
 _TIED_UP_TO = 0.2
 # A fold's model can be arbitrarily wrong about a tag that moved in that fold alone.
@@ -47,6 +48,11 @@ class Wandering:
         return self.wanders & (self.strays | (self.slow_residual + self.fast_residual > _TIED_UP_TO))
 
     @property
+    def freedom(self) -> Floats:
+        """Grows gradually to 1, so that a tag near the threshold cannot flip the model."""
+        return np.where(self.free, np.minimum((self.slow - _UNSETTLED) / (_TRENDING - _UNSETTLED), 1), 0.0)
+
+    @property
     def stray(self) -> Floats:
         return np.where(self.strays, np.minimum(self.slow_residual, _MOST_STRAY), 0.0)
 
@@ -58,13 +64,13 @@ class Wandering:
     @property
     def offsets(self) -> Floats:
         """The variance of the shift in level to allow for. Where some tags wander, others follow later."""
-        own = np.where(self.free, _FREE_OFFSET * self.slow, _STRAY_OFFSET * self.stray)
+        own = _FREE_OFFSET * self.freedom**2 + _STRAY_OFFSET * self.stray
         return own + _SHARED_OFFSET * self.unrest
 
     @property
     def noise(self) -> Floats:
         """The further noise to allow for: at another level, a tag is noisy in another way."""
-        return np.where(self.free, _FREE_NOISE * np.minimum(self.usual_residual, 1), 0.0)
+        return _FREE_NOISE * self.freedom**2 * np.minimum(self.usual_residual, 1)
 
 
 def find_wandering(folds: Folds, scales: Floats) -> Wandering:
