@@ -8,7 +8,7 @@ from lagwatch.trainer.fitted import Fitted
 from lagwatch.trainer.folds import Folds, judged_windows
 from lagwatch.trainer.guards import most_lags
 from lagwatch.trainer.predictive import drift, spe
-from lagwatch.trainer.predictive.summary import describe, warnings
+from lagwatch.trainer.predictive.summary import describe
 from lagwatch.trainer.predictive.t2 import Levels
 from lagwatch.trainer.predictive.trimming import trim
 from lagwatch.trainer.predictive.weights import Statistics, fit_weights
@@ -52,7 +52,6 @@ def fit_predictive(data: TrainingData, settings: Settings) -> Fitted:
         held_out_spe=np.maximum(errors.smooth(held_out.errors), peak_drift),
         instability=instability,
         choices=describe(data, trimmed, lag_choices, why_components, settings),
-        warnings=tuple(warnings(data, trimmed)),
     )
 
 

@@ -30,15 +30,6 @@ def describe(
     }
 
 
-def warnings(data: TrainingData, trimmed: Trimmed) -> Iterator[str]:
-    if len(trimmed.rows) and trimmed.rows[-1] == extent(data.usable)[-1]:
-        since = describe_row(data.history, int(events(trimmed.rows)[-1][0]))
-        yield (
-            f"The history ends in what looks like a fault, from {since}. The monitor will alarm as long "
-            "as the plant stays so. If that state is normal, train again when there is more of it."
-        )
-
-
 def _why_lags(choices: range, settings: Settings) -> str:
     if isinstance(settings.lags, int):
         return "as given"
@@ -54,7 +45,11 @@ def _trimmed(data: TrainingData, rows: Integers) -> str:
         "..".join(describe_row(data.history, int(row)) for row in event[[0, -1]]) for event in events(rows)
     ]
     count = f"{len(rows):,} rows look" if len(rows) > 1 else "1 row looks"
-    return f"{count} like a fault, not normal operation: {listing(periods, _MOST_LISTED)}"
+    ending = ". The history ends in that state, and the monitor will alarm as long as the plant stays so"
+    return (
+        f"{count} like a fault, not normal operation: {listing(periods, _MOST_LISTED)}"
+        f"{ending if rows[-1] == extent(data.usable)[-1] else ''}"
+    )
 
 
 def _wandering(tags: tuple[str, ...], wandering: Wandering) -> Iterator[str]:
