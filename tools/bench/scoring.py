@@ -28,6 +28,15 @@ def stepping(step: Callable[[Floats], object], rows: list[Floats]) -> Callable[[
     return work
 
 
+def best_block(
+    model: Model, statistics: peers.Statistics, rows: Floats
+) -> Callable[[], tuple[Floats, Floats]]:
+    """The peer's run over all rows, at the block size that suits it best."""
+    tries = {str(block): partial(peers.in_blocks(model, statistics, block), rows) for block in _BLOCKS}
+    times = race(tries, rounds=2)
+    return tries[min(times, key=times.__getitem__)]
+
+
 def race_step(model: Model, rows: Floats) -> list[str]:
     scorer, samples = Scorer(model), list(rows[:1000])
     steppers = {
@@ -60,9 +69,7 @@ def race_score(model: Model, rows: Floats) -> list[str]:
         "all cores": partial(scorer.score, rows),
     }
     for name, statistics in kinds.items():
-        tries = {str(block): partial(peers.in_blocks(model, statistics, block), rows) for block in _BLOCKS}
-        times = race(tries, rounds=2)
-        contestants[name] = best = tries[min(times, key=times.__getitem__)]
+        contestants[name] = best = best_block(model, statistics, rows)
         np.testing.assert_allclose(best(), [result.t2[model.lags :], result.spe[model.lags :]], rtol=1e-9)
     seconds = race(contestants, rounds=5)
     ours = seconds["lagwatch"]

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lagwatch.runtime.kernel.frame import Frame
+from lagwatch.runtime.kernel.tiles import BLOCK
 from lagwatch.runtime.packing import Fields, PackedModel, aligned_zeros, padded
 from lagwatch.shared_format import State, Status
 from lagwatch.shared_format.arrays import Floats
@@ -23,6 +24,7 @@ class Workspace:
         self.address = ctypes.addressof(frame)
         self._buffers: dict[str, NDArray[Any]] = {}
         self._bind(packed.fields)
+        room = block_rows + BLOCK.rows  # a tile that starts in the last row reads on
         gap_span = padded(frame.max_missing * frame.depth)
         self._bind(
             {
@@ -32,7 +34,7 @@ class Workspace:
                 "last_row": aligned_zeros(frame.tag_span),
                 "excused": np.zeros(frame.tags, np.uint8),
                 "block_rows": block_rows,
-                "z": aligned_zeros(block_rows, frame.z_span),
+                "z": aligned_zeros(room, frame.z_span),
                 "y": aligned_zeros(block_rows, frame.y_span),
                 "codes": np.zeros(block_rows, np.uint8),
                 "lost": np.zeros((block_rows, frame.tag_span), np.uint8),
@@ -41,8 +43,8 @@ class Workspace:
                 # Large, but the system gives them no memory until a tag is lost.
                 "coupling": aligned_zeros(frame.width * gap_span),
                 "gap_inverse": aligned_zeros(gap_span * gap_span),
-                "gap_pull": aligned_zeros(gap_span),
-                "gap_fill": aligned_zeros(gap_span),
+                "gap_pull": aligned_zeros(block_rows, gap_span),
+                "gap_fill": aligned_zeros(block_rows, gap_span),
             }
         )
 

@@ -1,47 +1,84 @@
 """Fills the missing cells of a window with their mean given the cells that are there."""
 
 import math
+from collections.abc import Callable
 
 from lagwatch.runtime.kernel.frame import Doubles, Frame
 from lagwatch.runtime.kernel.jit import inline, subroutine
 from lagwatch.runtime.kernel.lanes import count_nan, load, offset, splat, store
-from lagwatch.runtime.kernel.projection import project_row
+from lagwatch.runtime.kernel.projection import Projector, project_singly, project_tiled
+from lagwatch.runtime.kernel.ring import DEGRADED
 from lagwatch.shared_format.model import LANES
 
 
-@subroutine
-def estimate_missing(frame: Frame, row: int) -> None:
-    z = offset(frame.z, row * frame.z_span)
-    if _find_gaps(frame, z):
-        _prepare_estimator(frame)
-    count = frame.gap_count
-    strips = (count + LANES - 1) // LANES
-    project_row(z, frame.coupling, frame.width, strips, frame.gap_pull)
-    project_row(frame.gap_pull, frame.gap_inverse, count, strips, frame.gap_fill)
-    lost, first = frame.lost, row * frame.tag_span
-    for tag in range(frame.tags):
-        lost[first + tag] = 0
-    for gap in range(count):
-        cell = frame.gaps[gap]
-        z[cell] = -frame.gap_fill[gap]
-        if cell < frame.tags:
-            lost[first + cell] = 1
+def _estimator(project: Projector, name: str) -> Callable[[Frame, int], None]:
+    def estimate(frame: Frame, rows: int) -> None:
+        """Neighbouring rows that lack the same cells, as with a dead transmitter, are estimated together."""
+        first = 0
+        while first < rows:
+            stop = first + 1
+            if frame.codes[first] == DEGRADED:
+                z = offset(frame.z, first * frame.z_span)
+                if not _has_known_gaps(frame, first):
+                    _prepare_estimator(frame, z)
+                while stop < rows and frame.codes[stop] == DEGRADED and _has_known_gaps(frame, stop):
+                    stop += 1
+                width, count, pull = frame.width, frame.gap_count, frame.gap_pull
+                strips = (count + LANES - 1) // LANES
+                _clear_gaps(frame, first, stop)
+                project(z, frame.z_span, stop - first, frame.coupling, width, 0, width, strips, pull)
+                project(
+                    pull,
+                    strips * LANES,
+                    stop - first,
+                    frame.gap_inverse,
+                    count,
+                    0,
+                    count,
+                    strips,
+                    frame.gap_fill,
+                )
+                _fill_gaps(frame, first, stop, strips * LANES)
+            first = stop
+
+    estimate.__qualname__ = name  # numba names compiled code after the function
+    return subroutine(estimate)
+
+
+estimate_row = _estimator(project_singly, "estimate_row")
+estimate_block = _estimator(project_tiled, "estimate_block")
 
 
 @inline
-def _find_gaps(frame: Frame, z: Doubles) -> bool:
-    """List the missing cells and zero them. True if they are not those of last time."""
-    gaps, count, changed = frame.gaps, 0, False
+def _has_known_gaps(frame: Frame, row: int) -> bool:
+    z, missing, listed = offset(frame.z, row * frame.z_span), 0, 0
     for start in range(0, frame.width, LANES):
-        if count_nan(load(z, start)) > 0:
-            for cell in range(start, start + LANES):
-                if math.isnan(z[cell]):
-                    changed |= gaps[count] != cell
-                    gaps[count], z[cell] = cell, 0.0
-                    count += 1
-    changed |= count != frame.gap_count
-    frame.gap_count = count
-    return changed
+        missing += count_nan(load(z, start))
+    for gap in range(frame.gap_count):
+        listed += math.isnan(z[frame.gaps[gap]])
+    return missing == listed == frame.gap_count
+
+
+@inline
+def _clear_gaps(frame: Frame, first: int, stop: int) -> None:
+    z, lost, gaps, z_span, tag_span = frame.z, frame.lost, frame.gaps, frame.z_span, frame.tag_span
+    for place in range(first * tag_span, stop * tag_span):
+        lost[place] = 0
+    for gap in range(frame.gap_count):
+        cell = gaps[gap]
+        for row in range(first, stop):
+            z[row * z_span + cell] = 0.0
+        if cell < frame.tags:
+            for row in range(first, stop):
+                lost[row * tag_span + cell] = 1
+
+
+@inline
+def _fill_gaps(frame: Frame, first: int, stop: int, span: int) -> None:
+    z, fill, gaps = frame.z, frame.gap_fill, frame.gaps
+    for row in range(first, stop):
+        for gap in range(frame.gap_count):
+            z[row * frame.z_span + gaps[gap]] = -fill[(row - first) * span + gap]
 
 
 @inline
@@ -50,9 +87,14 @@ def _place(row: int, column: int, rows: int) -> int:
     return (column // LANES * rows + row) * LANES + column % LANES
 
 
-@inline
-def _prepare_estimator(frame: Frame) -> None:
-    count, width = frame.gap_count, frame.width
+@subroutine
+def _prepare_estimator(frame: Frame, z: Doubles) -> None:
+    count, width = 0, frame.width
+    for cell in range(width):
+        if math.isnan(z[cell]):
+            frame.gaps[count] = cell
+            count += 1
+    frame.gap_count = count
     for gap in range(count):
         missing = frame.gaps[gap]
         for cell in range(width):

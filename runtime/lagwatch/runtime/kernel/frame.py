@@ -101,7 +101,7 @@ class Frame(ctypes.Structure):
     gaps: Int64s
     coupling: Doubles  # strips of (width, gap_count)
     gap_inverse: Doubles  # strips of (gap_count, gap_count)
-    gap_pull: Doubles
+    gap_pull: Doubles  # (block_rows, gap_count)
     gap_fill: Doubles
 
     # Diagnosis

@@ -8,7 +8,7 @@ from numba import types
 
 from lagwatch.runtime.kernel.alarm import update_alarm
 from lagwatch.runtime.kernel.blame import write_blame
-from lagwatch.runtime.kernel.estimation import estimate_missing
+from lagwatch.runtime.kernel.estimation import estimate_block, estimate_row
 from lagwatch.runtime.kernel.frame import Doubles, Frame, frame_at
 from lagwatch.runtime.kernel.jit import entry_point, inline, subroutine
 from lagwatch.runtime.kernel.lanes import doubles_at, load, offset, prefetch, store
@@ -31,8 +31,6 @@ def _prepare(frame: Frame, values: Doubles, row: int) -> None:
     frame.codes[row] = code
     if _is_scored(code):
         standardise(frame, offset(frame.z, row * frame.z_span), 0)
-        if code == DEGRADED:
-            estimate_missing(frame, row)
 
 
 @inline
@@ -56,7 +54,9 @@ def score_row(frame: Frame, values: Doubles) -> None:
     _prepare(frame, values, 0)
     code, z, y, strips = frame.codes[0], frame.z, frame.y, frame.y_span // LANES
     had_head_start, frame.has_head_start, unsummed = frame.has_head_start, 0, frame.width
-    if code == OK and frame.looks_ahead:
+    if code == DEGRADED:
+        estimate_row(frame, 1)
+    elif code == OK and frame.looks_ahead:
         # Fetching weights costs more than using them. Sums start at the oldest lag, and the next sample's
         # past is known now, so one pass over the weights of the past serves two samples.
         unsummed = frame.tags
@@ -81,6 +81,7 @@ def _run(address: int, rows_address: int, count: int, explain: int) -> None:
             _prepare(frame, offset(values, start), row)
             for column in range(0, frame.columns, LANES):
                 prefetch(values, start + frame.block_rows * frame.columns + column)
+        estimate_block(frame, rows)
         project_block(frame.z, frame.z_span, rows, frame.weights, frame.width, frame.y_span // LANES, frame.y)
         for row in range(rows):
             _conclude(frame, row)
