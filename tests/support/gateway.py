@@ -69,9 +69,12 @@ class Gateway(Watched):
         return self
 
     def __exit__(self, *_):
+        self.close()
+        self._loop.close()
+
+    def close(self):
         self.on_loop(self._stop.set)
         self.wait()
-        self._loop.close()
 
     def _run(self):
         try:

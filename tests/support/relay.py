@@ -1,4 +1,4 @@
-"""The network between gateway and PLC: a loopback relay that can go slow, go dead, and remember its traffic."""
+"""The network between gateway and PLC: a loopback relay that can go slow or dead, and keep its traffic."""
 
 import socket
 import threading

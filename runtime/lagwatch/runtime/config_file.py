@@ -52,7 +52,10 @@ def _explain(message: str) -> str:
     problem, _, place = message.partition(" - at `")
     place = place.removeprefix("key` in `").strip("$.`")
     if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
-        problem = f"unknown key `{unknown[1]}`{near_matches(unknown[1], _keys_at(place))}"
+        known = {field.encode_name for field in _type_at(place).fields}
+        problem = f"unknown key `{unknown[1]}`{near_matches(unknown[1], known)}"
+    elif problem.startswith("Invalid enum value"):
+        problem += f"; use {' or '.join(map(repr, _type_at(place).values))}"
     elif place.endswith("tags[...]") and "got `object`" in problem:
         problem = 'a tag name with a dot needs quotes, as in "FI101.PV" = "nsu=urn:plc;s=FI101"'
     elif place == "monitor" and "got `object`" in problem:
@@ -62,13 +65,14 @@ def _explain(message: str) -> str:
     return f"in {place}: {problem}" if place else problem
 
 
-def _keys_at(place: str) -> set[str]:
+def _type_at(place: str) -> Any:
+    """What belongs there; for a list, a table of tables or an optional section, what is inside."""
     kind: Any = msgspec.inspect.type_info(Config)
     for key in re.findall(r"[a-z_]+", place):
         kind = next(field.type for field in kind.fields if field.encode_name == key)
-        while not isinstance(kind, msgspec.inspect.StructType):
+        while not isinstance(kind, msgspec.inspect.StructType | msgspec.inspect.LiteralType):
             kind = getattr(kind, "item_type", None) or getattr(kind, "value_type", None) or kind.types[0]
-    return {field.encode_name for field in kind.fields}
+    return kind
 
 
 def read_secret(variable: str | None, path: Path | None) -> str | None:

@@ -17,10 +17,11 @@ const readline = require("readline");
 const ua = require("node-opcua");
 
 const URI = "urn:plc";
+const DECOY = "urn:decoy";
 const tags = new Map();
-const counts = { reads: 0, largestRead: 0, refusedReads: 0, writes: [], logins: [], sessions: 0 };
+const noCounts = () => ({ reads: 0, largestRead: 0, refusedReads: 0, writes: [], logins: [], sessions: 0 });
+let counts = noCounts();
 const table = { names: [], rows: [], served: 0 };
-let refuseAbove = options.refuseAbove || Infinity;
 
 function variant(type, value) {
   const arrayType = Array.isArray(value) ? ua.VariantArrayType.Array : ua.VariantArrayType.Scalar;
@@ -59,6 +60,13 @@ function addTag(server, namespace, name, tag) {
   });
 }
 
+function addTags(server, namespace, given, kept) {
+  for (const [name, fields] of Object.entries(given)) {
+    kept.set(name, { type: "Double", value: 0, status: "Good", reads: 0, ...fields });
+    addTag(server, namespace, name, kept.get(name));
+  }
+}
+
 // The table moves on by one row for each read of its first tag, so that a test knows every sample.
 function onRead(request) {
   const nodes = request.nodesToRead;
@@ -79,7 +87,7 @@ class Server extends ua.OPCUAServer {
   }
 
   _on_ReadRequest(message, channel) {
-    if (message.request.nodesToRead.length > refuseAbove) {
+    if (message.request.nodesToRead.length > options.refuseAbove) {
       counts.refusedReads += 1;
       const responseHeader = { serviceResult: ua.StatusCodes.BadTooManyOperations };
       return channel.send_response("MSG", new ua.ServiceFault({ responseHeader }), message);
@@ -97,7 +105,12 @@ function certificates(name) {
 const commands = {
   set: (server, changes) => Object.entries(changes).forEach(([name, change]) => Object.assign(tags.get(name), change)),
   play: (server, given) => void Object.assign(table, given, { served: 0 }),
-  refuse_above: (server, limit) => void (refuseAbove = limit),
+  add: (server, given) => addTags(server, server.engine.addressSpace.getNamespace(URI), given, tags),
+  served: () => table.served,
+  reset_counts: () => {
+    counts = noCounts();
+    tags.forEach((tag) => (tag.reads = 0));
+  },
   stats: (server) => ({
     ...counts,
     served: table.served,
@@ -129,11 +142,11 @@ async function main() {
     userCertificateManager: certificates("users"),
     allowAnonymous: !options.users,
     defaultSecureTokenLifetime: options.channelLifetime,
-    serverCapabilities: { maxSessions: 100, operationLimits: { maxNodesPerRead: options.readLimit || 0 } },
-    ...(options.plainOnly && {
-      securityModes: [ua.MessageSecurityMode.None],
-      securityPolicies: [ua.SecurityPolicy.None],
-    }),
+    serverCapabilities: {
+      maxSessions: 100,
+      ...options.capabilities,
+      operationLimits: { maxNodesPerRead: options.readLimit || 0, ...options.limits },
+    },
     userManager: {
       isValidUser: (name, password) => {
         counts.logins.push(name);
@@ -143,16 +156,17 @@ async function main() {
   });
   await server.initialize();
   server.on("create_session", () => (counts.sessions += 1));
-  // The decoy has the same node names with other values, to catch a client that trusts an old index.
-  for (const uri of options.swapped ? ["urn:decoy", URI] : [URI, "urn:decoy"]) {
-    const namespace = server.engine.addressSpace.registerNamespace(uri);
-    for (const [name, given] of Object.entries(JSON.parse(fs.readFileSync(options.tags)))) {
-      const tag = { type: "Double", value: 0, status: "Good", reads: 0, ...(uri === URI ? given : { value: -999 }) };
-      if (uri === URI) tags.set(name, tag);
-      if (uri === URI || options.decoy) addTag(server, namespace, name, tag);
-    }
+  const order = options.swapped ? [DECOY, URI] : [URI, DECOY];
+  const namespaces = Object.fromEntries(order.map((uri) => [uri, server.engine.addressSpace.registerNamespace(uri)]));
+  const given = JSON.parse(fs.readFileSync(options.tags));
+  commands.add(server, given);
+  if (options.decoy) {
+    // The same node names with other values, to catch a client that trusts an old index.
+    const decoys = Object.fromEntries(Object.keys(given).map((name) => [name, { value: -999 }]));
+    addTags(server, namespaces[DECOY], decoys, new Map());
   }
   if (options.table) commands.play(server, JSON.parse(fs.readFileSync(options.table)));
+  if (options.setup) await require(options.setup)(ua, server);
   await server.start();
   console.log("@null");
   for await (const line of readline.createInterface({ input: process.stdin })) {

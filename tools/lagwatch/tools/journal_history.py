@@ -1,8 +1,6 @@
 """A gateway's journal as history, to train on or to back-test."""
 
 import os
-import tempfile
-from collections.abc import Iterator
 
 import numpy as np
 
@@ -11,6 +9,7 @@ from lagwatch.runtime.journal.stretch import Stretch
 from lagwatch.shared_format import InputError, Model, Status
 from lagwatch.shared_format.arrays import Flags, Floats, Integers
 from lagwatch.shared_format.model import MAX_MAGNITUDE
+from lagwatch.trainer.history.store import RowWriter
 from lagwatch.trainer.history.table import History
 
 
@@ -36,7 +35,7 @@ def journal_history(path: str | os.PathLike[str], monitor: str | None = None) ->
     return History(
         table.tags,
         tuple(units.values()),
-        table.values(),
+        table.rows.finish(),
         np.concatenate(table.times),
         table.period,
         table.notes(),
@@ -57,50 +56,52 @@ def _choose(journal: Journal, monitor: str | None) -> list[tuple[str, int | None
 
 
 class _Table:
-    """Spills to a temporary file, since a journal can be larger than memory."""
+    """The rows so far, at the period of the latest stretch."""
 
     def __init__(self, tags: tuple[str, ...]) -> None:
         self.tags = tags
         self.period = 0.0
         self._restart()
+        self._cut_short = False  # the last stretch's last row was left out
         self._other_period = self._out_of_order = self._unusable = 0
 
     def _restart(self) -> None:
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115 - closed by `values`
+        self.rows = RowWriter(len(self.tags))
         self.times: list[Integers] = []
         self.missing = np.zeros(len(self.tags), np.int64)
 
     def add(self, stretch: Stretch, model: Model) -> None:
         if stretch.period != self.period and self.times:
             self._other_period += sum(map(len, self.times))
-            self._file.close()
             self._restart()
         self.period = stretch.period
-        for times, values in self._runs(stretch, model):
+        values = stretch.samples.values
+        values = np.where(np.abs(values) <= MAX_MAGNITUDE, values, np.nan)
+        runs = self._runs(stretch, np.isnan(values).sum(axis=1), model)
+        for run in runs:
+            times = stretch.times[run]
             rows = np.full((len(times), len(self.tags)), np.nan)
-            rows[:, [self.tags.index(tag) for tag in model.tags]] = values
+            rows[:, [self.tags.index(tag) for tag in model.tags]] = values[run]
             self.missing += np.isnan(rows).sum(axis=0)
-            if self.times and not self._follows(times[0] - (last := self.times[-1][-1])):
-                gap = min(last + round(self.period * 1e6), times[0] - 1)
+            if self.times and (run[0] or self._cut_short or not self._follows(times[0] - self.times[-1][-1])):
+                gap = min(self.times[-1][-1] + round(self.period * 1e6), times[0] - 1)
                 self._append(np.array([gap]), np.full((1, len(self.tags)), np.nan))
             self._append(times, rows)
+        self._cut_short = not runs or runs[-1][-1] < len(values) - 1
 
-    def _runs(self, stretch: Stretch, model: Model) -> Iterator[tuple[Integers, Floats]]:
-        """Usable rows that follow each other by one period."""
-        values, codes, times = stretch.samples.values, stretch.scores.codes, stretch.times
-        values = np.where(np.abs(values) <= MAX_MAGNITUDE, values, np.nan)
-        lost = np.isnan(values).sum(axis=1)
+    def _runs(self, stretch: Stretch, lost: Integers, model: Model) -> list[Integers]:
+        """The numbers of usable rows that follow each other by one period."""
+        codes, times = stretch.scores.codes, stretch.times
         # A row that was invalid for want of tags still serves a model that does without them.
         frozen = (codes == Status.INVALID) & (lost <= model.max_missing)
-        usable = ~(frozen | stretch.withheld | (codes == Status.SUPPRESSED) | (lost == values.shape[1]))
+        usable = ~(frozen | stretch.withheld | (codes == Status.SUPPRESSED) | (lost == len(model.used)))
         before = self.times[-1][-1] if self.times else times[0] - 2
         in_order = times > np.maximum.accumulate(np.append(before, times[:-1])) + 1
         self._unusable += int((~usable).sum())
         self._out_of_order += int((usable & ~in_order).sum())
         kept = np.flatnonzero(usable & in_order)
         breaks = (np.diff(kept) > 1) | ~self._follows(np.diff(times[kept]))
-        for run in np.split(kept, np.flatnonzero(breaks) + 1) if len(kept) else ():
-            yield times[run], values[run]
+        return np.split(kept, np.flatnonzero(breaks) + 1) if len(kept) else []
 
     def _follows(self, step: Integers) -> Flags:
         follows: Flags = np.abs(step - self.period * 1e6) <= 1
@@ -108,12 +109,7 @@ class _Table:
 
     def _append(self, times: Integers, rows: Floats) -> None:
         self.times.append(times)
-        self._file.write(rows.data)
-
-    def values(self) -> Floats:
-        with self._file:
-            self._file.flush()
-            return np.asarray(np.memmap(self._file, np.float64, "r")).reshape(-1, len(self.tags))
+        self.rows.append(rows)
 
     def notes(self) -> tuple[str, ...]:
         causes = {

@@ -30,7 +30,7 @@ class Group:
         self._with_modes = [monitor for monitor in monitors if monitor.settings.mode]
         self._trouble = TroubleLog()
         self._segment: Segment | None = None
-        self.sampler = Sampler(link, self._period, (), self._on_sample)
+        self.sampler = Sampler(link, self._period, (), self.on_sample)
         self._arrange()
 
     def replace_model(self, monitor: Monitor, mode: int | None, fitted: Fitted) -> None:
@@ -61,7 +61,7 @@ class Group:
         self.sampler.read_instead(self._nodes)
         self._segment = None
 
-    def _on_sample(self, time: int, reading: Reading, problem: str) -> None:
+    def on_sample(self, time: int, reading: Reading, problem: str) -> None:
         values = reading.values
         if self._with_modes and sum(monitor.follow_mode(values) for monitor in self._with_modes):
             self._arrange()

@@ -1,17 +1,16 @@
-"""The gateway as a process: signals, a log that cannot block it, and the exit."""
+"""The gateway as a process: a quick start, signals, and a log that cannot block it."""
 
 import asyncio
+import gc
 import logging
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from logging.handlers import QueueHandler, QueueListener
 from queue import SimpleQueue
 
 from lagwatch.runtime.config import Config
-from lagwatch.runtime.gateway.json_lines import JsonLines
-from lagwatch.runtime.gateway.service import serve
-from lagwatch.runtime.outputs.base import Health
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +21,13 @@ def run_gateway(config: Config, *, jsonl: bool, samples: int | None) -> None:
 
 
 async def _serve_until_signal(config: Config, jsonl: bool, samples: int | None) -> None:
+    with _starting():
+        from lagwatch.runtime.gateway.json_lines import JsonLines
+        from lagwatch.runtime.gateway.service import serve
+        from lagwatch.runtime.gateway.warm_up import load_kernel
+        from lagwatch.runtime.outputs.base import Health
+
+        load_kernel(config.state_dir)
     loop, stop, health = asyncio.get_running_loop(), asyncio.Event(), Health()
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, stop.set)
@@ -36,6 +42,19 @@ async def _serve_until_signal(config: Config, jsonl: bool, samples: int | None) 
     log.info("Stopped after %d ticks, %d of them missed", health.ticks, health.missed_ticks)
     if failures:
         raise failures[0]
+
+
+@contextmanager
+def _starting() -> Iterator[None]:
+    """For the slow imports. There is nothing to tidy yet on SIGTERM, and no garbage to look for."""
+    handler = signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+        signal.signal(signal.SIGTERM, handler)
 
 
 @contextmanager

@@ -30,7 +30,6 @@ class Sampler:
         self._waiting: Tick | None = None  # the tick whose reply is still worth having
         self._in_flight = False
         self._deferred: list[Callable[[], None]] = []
-        self._loop = asyncio.get_running_loop()
 
     def between_ticks(self, change: Callable[[], None]) -> None:
         """Make the change now, or as soon as the sample under way has been handed over."""
@@ -76,7 +75,7 @@ class Sampler:
             return
         finally:
             self._in_flight = False
-        age = self._loop.time() - tick.due
+        age = asyncio.get_running_loop().time() - tick.due
         self._health.read_seconds = age - tick.lateness
         if self._waiting is tick and age < self._period:
             self._hand_over(tick, reading, "")

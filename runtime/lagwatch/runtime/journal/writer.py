@@ -22,7 +22,7 @@ from lagwatch.shared_format import InputError
 log = logging.getLogger(__name__)
 
 COMMIT_SECONDS = 0.5
-_MAX_SEGMENT_BYTES = 16 * 2**20  # a reader holds one segment in memory
+MAX_SEGMENT_BYTES = 16 * 2**20  # a reader holds one segment in memory
 _MAX_QUEUED_BYTES = 16 * 2**20
 _CLOSING_SECONDS = 10.0
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
@@ -35,7 +35,7 @@ class JournalWriter:
     def __init__(self, path: Path, max_bytes: int, groups: int, health: Health) -> None:
         self._path, self._max_bytes, self._health = path, max_bytes, health
         # Trimming takes whole segments, so each must be a small part of the cap.
-        self._segment_bytes = min(max_bytes // (16 * groups), _MAX_SEGMENT_BYTES)
+        self._segment_bytes = min(max_bytes // (16 * groups), MAX_SEGMENT_BYTES)
         self._queue: deque[tuple[Segment, Entry]] = deque()
         self._bytes_added = self._bytes_taken = 0  # each is changed by one thread only
         self._store: Store | None = None

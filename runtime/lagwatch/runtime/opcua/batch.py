@@ -79,7 +79,7 @@ class BatchReader:
 
 def results_of(reply: Buffer) -> bytes:
     """What follows the header of a successful ReadResponse."""
-    whole = reply.read(len(reply))
+    whole: bytes = reply.read(len(reply))
     if whole.startswith(_PLAIN_OPENING) and whole[_RESULT_AT:_PLAIN_HEADER_BYTES] in _PLAIN_ENDINGS:
         return whole[_PLAIN_HEADER_BYTES:]
     rest = Buffer(whole)
@@ -87,4 +87,4 @@ def results_of(reply: Buffer) -> bytes:
     struct_from_binary(ua.ResponseHeader, rest).ServiceResult.check()
     if kind != _READ_RESPONSE:
         raise ua.UaError("the server answered a read with something else")
-    return rest.read(len(rest))
+    return whole[rest.cur_pos :]

@@ -67,7 +67,7 @@ class Connection:
         self, nodes: Sequence[ua.NodeId], attribute: ua.AttributeIds = ua.AttributeIds.Value
     ) -> list[ua.DataValue]:
         async def read(start: int, stop: int) -> list[ua.DataValue]:
-            return await self.client.uaclient.read(read_parameters(nodes[start:stop], attribute))
+            return list(await self.client.uaclient.read(read_parameters(nodes[start:stop], attribute)))
 
         return [value for chunk in await self.in_chunks(len(nodes), read) for value in chunk]
 
@@ -106,7 +106,13 @@ class Connection:
         await credentials.secure(client)
         await client.connect_socket()
         await client.send_hello()
-        await client.open_secure_channel()
+        try:
+            await client.open_secure_channel()
+        except (AssertionError, ConnectionError) as error:
+            if credentials.application is None:
+                raise
+            # So it goes when a server refuses the certificate with a ServiceFault, or just hangs up.
+            raise ua.UaStatusCodeError(ua.StatusCodes.BadSecurityChecksFailed) from error
         await client.create_session()
         await credentials.log_in(client)
         self.namespaces = list((await self.read_attribute([NAMESPACE_ARRAY]))[0].to_python() or ())

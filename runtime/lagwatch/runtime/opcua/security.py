@@ -100,7 +100,7 @@ async def server_certificate(settings: OpcUaSettings) -> x509.Certificate:
 
 async def _endpoints(settings: OpcUaSettings) -> list[ua.EndpointDescription]:
     try:
-        return await Client(settings.url, settings.timeout).connect_and_get_server_endpoints()
+        return list(await Client(settings.url, settings.timeout).connect_and_get_server_endpoints())
     except Exception as error:
         raise as_job_error(settings.url, error) from error
 
