@@ -8,10 +8,13 @@ from pathlib import Path
 import pytest
 from asyncua import Client, ua
 from asyncua.crypto.security_policies import SecurityPolicyBasic256Sha256
+from asyncua.server.internal_server import InternalServer
+from asyncua.server.standard_address_space import fill_address_space
 
 from lagwatch.runtime.certificates import fingerprint, load_certificate, own_identity
 from lagwatch.runtime.outputs import latest
 from lagwatch.runtime.outputs.server.output import NAMESPACE
+from lagwatch.runtime.outputs.server.standard_nodes import add_standard_nodes
 from lagwatch.runtime.outputs.settings import ServerSettings
 from lagwatch.shared_format import JobError
 from tests.outputs.rig import ALARM, Rig, result
@@ -247,6 +250,21 @@ def test_another_vendors_trusted_client_reads_and_finds_the_alarm_from_before_a_
     tags, message, active, condition = json.loads(run.stdout.rpartition("@")[2])
     assert (tags, active, condition) == (["TI202", "FI201"], True, "ns=2;s=reactor.")
     assert "TI202 high" in message
+
+
+def test_the_standard_nodes_equal_asyncuas_own():
+    def content(core):
+        nodes = {node: core.aspace[node] for node in core.aspace.keys()}  # noqa: SIM118
+        return {
+            node: ({name: each.value.Value for name, each in data.attributes.items()}, data.references)
+            for node, data in nodes.items()
+        }
+
+    ours, theirs = InternalServer(), InternalServer()
+    add_standard_nodes(ours)
+    fill_address_space(theirs.node_mgt_service)
+    assert len(content(ours)) > 6000
+    assert content(ours) == content(theirs)
 
 
 def test_a_taken_port_is_named(tmp_path):

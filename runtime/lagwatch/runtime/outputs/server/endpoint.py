@@ -14,6 +14,7 @@ from asyncua.server.user_managers import UserManager
 
 from lagwatch.runtime.certificates import Identity
 from lagwatch.runtime.outputs.listening import address, cannot_listen
+from lagwatch.runtime.outputs.server.standard_nodes import add_standard_nodes
 
 OPEN = [ua.SecurityPolicyType.NoSecurity]
 SECURE = [
@@ -55,6 +56,9 @@ class _Doorman(UserManager):  # type: ignore[misc]
 
 
 class _Core(InternalServer):  # type: ignore[misc]
+    async def load_standard_address_space(self, shelf_file: object = None) -> None:
+        add_standard_nodes(self)
+
     def lookup_external_session(self, auth_token: ua.NodeId) -> None:
         """A session stays on its own channel: asyncua would hand it to anyone who counts up to its token."""
 
