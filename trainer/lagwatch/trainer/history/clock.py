@@ -8,7 +8,7 @@ import polars as pl
 
 from lagwatch.shared_format.arrays import Integers
 from lagwatch.shared_format.errors import InputError
-from lagwatch.trainer.history.days import CLOCK, ORDERS, OTHER_CLOCKS, Day, read_day
+from lagwatch.trainer.history.days import CLOCK, MIDNIGHT, ORDERS, OTHER_CLOCKS, Day, read_day
 from lagwatch.trainer.history.instants import DAY, SECOND
 
 UNREAD, LOCAL, ZONED = range(3)  # the first entries of Clock.days, for times that need no date added
@@ -60,16 +60,20 @@ class Clock:
         """One column, or a date column and a time column."""
         cells = columns[0]
         if len(columns) == 2:
-            if self._format == "excel":
-                cells = _as_count(cells) + _as_count(columns[1])
-            else:
-                midnight = r"[ T]0?0:00(:00(\.0+)?)?$"
-                cells = cells.cast(pl.String).str.replace(midnight, "") + " " + columns[1].cast(pl.String)
-        if isinstance(cells.dtype, pl.Datetime | pl.Date | pl.Duration):
+            cells = self._joined(*columns)
+        if isinstance(cells.dtype, pl.Datetime | pl.Date):
             return _typed(cells)
         if self._format in COUNTS:
             return _counted(_as_count(cells), self._format)
         return self._read_text(cells.cast(pl.String))
+
+    def _joined(self, date: pl.Series, clock: pl.Series) -> pl.Series:
+        clock = clock.cast(pl.String)
+        if self._format != "excel":
+            return date.cast(pl.String).str.replace(MIDNIGHT, "") + " " + clock
+        micros, keys = self._read_freely("1970-01-01 " + clock)
+        fractions = pl.Series(np.where(keys == UNREAD, np.nan, micros / DAY))
+        return _as_count(date) + _as_count(clock).cast(pl.Float64).fill_null(fractions)
 
     def _read_text(self, cells: pl.Series) -> tuple[Integers, Integers]:
         micros, keys = np.zeros(len(cells), np.int64), np.full(len(cells), UNREAD)
@@ -125,14 +129,12 @@ class Clock:
 
 
 def _typed(cells: pl.Series) -> tuple[Integers, Integers]:
-    if isinstance(cells.dtype, pl.Duration):
-        return _keyed(cells.dt.total_microseconds(), ZONED)
     zoned = isinstance(cells.dtype, pl.Datetime) and cells.dtype.time_zone is not None
     return _keyed(cells.dt.epoch("us"), ZONED if zoned else LOCAL)
 
 
 def _keyed(micros: pl.Series, key: int) -> tuple[Integers, Integers]:
-    values = micros.fill_null(_FIRST).to_numpy(writable=True)
+    values = (micros.fill_null(_FIRST) if micros.has_nulls() else micros).to_numpy(writable=True)
     return values, np.where((values > _FIRST) & (values < _LAST), key, UNREAD)
 
 

@@ -19,6 +19,8 @@ def choose_tags(logs: list[Log], wanted: Wanted, notes: list[str]) -> tuple[list
     """The logs with only the tags to read, and those tags in their final order."""
     logs = _with_one_spelling(logs)
     if wanted.tags is not None:
+        asked = set(map(fold_name, wanted.tags))
+        logs = [_without_repeats(log, {tag for tag in log.tags if fold_name(tag) in asked}) for log in logs]
         logs = _renamed(logs, _match(wanted, _all_tags(logs), notes))
     switches = _switches(logs, wanted.switches)
     logs = [replace(log, switches=switches) for log in logs]
@@ -28,7 +30,7 @@ def choose_tags(logs: list[Log], wanted: Wanted, notes: list[str]) -> tuple[list
         logs = _without_text(logs, notes)
     if not logs:
         raise InputError("no column holds numbers; take units and other text out of the value cells")
-    logs = [_without_repeats(log) for log in logs]
+    logs = [_without_repeats(log, set(log.tags)) for log in logs]
     return logs, tuple(wanted.tags or _all_tags(logs))
 
 
@@ -117,11 +119,13 @@ def _without_text(logs: list[Log], notes: list[str]) -> list[Log]:
     return _renamed(logs, {tag: tag for tag in set(tags) - set(text)}) if numeric else []
 
 
-def _without_repeats(log: Log) -> Log:
+def _without_repeats(log: Log, tags: set[str]) -> Log:
     """A column that was exported twice is read once. Two different ones under one name are refused."""
     first: dict[str, int] = {}
+    kept = []
     for at, tag in enumerate(log.tags):
-        if first.setdefault(tag, at) == at:
+        if first.setdefault(tag, at) == at or tag not in tags:
+            kept.append(at)
             continue
         for span in spans(len(log), log.counts.shape[1]):
             pair = log.select([first[tag], at]).read(np.arange(span.start, span.stop))
@@ -129,4 +133,4 @@ def _without_repeats(log: Log) -> Log:
                 raise InputError(
                     f"{log.source}: two columns with different values are named {tag}; rename one"
                 )
-    return log.select(list(first.values()))
+    return log.select(kept)

@@ -12,6 +12,7 @@ OTHER_CLOCKS = (
     r"^([0-9]{8})[T _]?([0-9]{2})([0-9]{2})([0-9]{2})",  # 20250314T100000
     r"^([0-9./-]{6,10})[ T_-]([0-9]{1,2})[.-]([0-9]{2})[.-]([0-9]{2})",  # 14.03.2025 10.00.00
 )
+MIDNIGHT = r"[ T](0?0:00(:00(\.0+)?)?|12:00(:00)? AM)$"
 
 _MONTH_NAMES = (
     "jan ene gen",
@@ -30,7 +31,7 @@ _MONTH_NAMES = (
 _MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun|die|mit|don|fre|sam|son)[a-z]*\.?,?\s")
 _HALF_DAY = re.compile(r"(?<![a-z])([ap])\.? ?m\b\.?|(上午|午前)|下午|午後")
-_OFFSET = re.compile(r"(?:utc|gmt)?\s*([+-])(\d\d?)(?::?(\d\d))?(?!\d)(?:\s*(?:[\[(].*|[a-z]{3,5}$))?")
+_OFFSET = re.compile(r"(?<!\w)(?:utc|gmt)?\s*([+-])(\d\d?)(?::?(\d\d))?(?!\d)(?:\s*(?:[\[(].*|[a-z]{3,5}$))?")
 _ZONE = re.compile(r"\b(?:z|utc|gmt|mes?z|[a-z]{1,3}[sd]t|[cew]et)\b")
 # Those that mean one thing worldwide. CST, IST and BST do not.
 _ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "cet": 1, "mez": 1, "cest": 2, "mesz": 2}
@@ -50,23 +51,23 @@ class Day:
 
 @lru_cache(maxsize=4096)
 def read_day(before: str, after: str) -> Day | None:
-    text = f"{before}\n{after}".casefold()
     half = offset = None
-    if found := _HALF_DAY.search(text):
+    date_text, rest = before.casefold(), after.casefold()
+    if found := _HALF_DAY.search(f"{date_text} {rest}"):
         half = 0 if found[1] == "a" or found[2] else 12
-        text = text.replace(found[0], " ")
-    if found := _OFFSET.search(text, text.index("\n")):
+        date_text, rest = _HALF_DAY.sub(" ", date_text), _HALF_DAY.sub(" ", rest)
+    if found := _OFFSET.search(rest):
         offset = int(found[1] + "1") * (int(found[2]) * 3600 + int(found[3] or 0) * 60)
-        text = text[: found.start()] + text[found.end() :]
+        rest = rest.replace(found[0], " ")
     zone = ""
-    if found := _ZONE.search(text, text.index("\n")):
-        text = text[: found.start()] + text[found.end() :]
-        if found[0] not in _ZONE_HOURS:
-            zone = found[0].upper()
-        elif offset is None:
+    if found := _ZONE.search(rest):
+        rest = _ZONE.sub(" ", rest)
+        if offset is None and found[0] in _ZONE_HOURS:
             offset = _ZONE_HOURS[found[0]] * 3600
-    readings = _read_date(text.strip())
-    return Day(before.strip(" T"), readings, offset, half, zone) if readings else None
+        elif offset is None:
+            zone = found[0].upper()
+    readings = _read_date(f"{date_text} {rest}".strip())
+    return Day(before.strip(" T") or after.strip(), readings, offset, half, zone) if readings else None
 
 
 def _read_date(text: str) -> dict[str, int]:

@@ -1,5 +1,6 @@
 """CSV, TSV and whitespace tables, gzipped or not, read a few megabytes at a time."""
 
+import codecs
 import csv
 import gzip
 import io
@@ -8,7 +9,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import IO
+from typing import IO, Any, AnyStr
 
 import polars as pl
 
@@ -39,9 +40,11 @@ class Delimited:
                 raise InputError(f"this is not {encoding} text; if it is text at all, {_NAME_ENCODING}")
             self.separator: str | None = dialect.find_separator(lines)
             self.head, self._lines_before = dialect.split_head(lines, self.separator)
+            # Such a file is what polars reads, so its bytes can go straight through.
+            self._is_plain = codecs.lookup(encoding).name == "utf-8" and text.newlines in ("\n", "\r\n")
 
     @contextmanager
-    def _open(self) -> Iterator[tuple[IO[str], IO[bytes]]]:
+    def _open(self) -> Iterator[tuple[io.TextIOWrapper, IO[bytes]]]:
         try:
             with self._path.open("rb") as file:
                 packed = file.peek(2).startswith(b"\x1f\x8b")
@@ -57,10 +60,11 @@ class Delimited:
         line = self._lines_before[start] + 1
         size = self._path.stat().st_size
         with self._open() as (text, file):
+            stream: IO[Any] = text.buffer if self._is_plain else text
             for _ in range(line - 1):
-                text.readline()
-            while block := _read_block(text):
-                data = (block.removeprefix("\ufeff") if line == 1 else block).encode()
+                stream.readline()
+            while data := _read_block(stream):
+                data = data.removeprefix(codecs.BOM_UTF8)
                 separator = self.separator or ","
                 if separator == dialect.WHITESPACE:
                     data, separator = dialect.spaces_to_tabs(data, width), "\t"
@@ -69,26 +73,30 @@ class Delimited:
                     cells = _parse_ragged(data, separator, width, line)
                 chunk = Chunk.whole(cells, line, file.tell() / size)
                 chunk.short[_short_rows(data, separator, cells)] = True
-                yield replace(chunk, cut_off=not block.endswith("\n") and bool(chunk.short[-1:].any()))
+                yield replace(chunk, cut_off=not data.endswith(b"\n") and bool(chunk.short[-1:].any()))
                 line += len(cells)
 
 
-def _read_line(text: IO[str]) -> str:
-    line = text.readline(MAX_LINE)
+def _read_line(stream: IO[AnyStr]) -> AnyStr:
+    line = stream.readline(MAX_LINE)
     if len(line) == MAX_LINE:
         raise InputError(f"a line is longer than the limit of {MAX_LINE:,} characters; is this a table?")
     return line
 
 
-def _read_block(text: IO[str]) -> str:
-    """Whole lines, not ending inside quotes."""
-    block = text.read(CHUNK_BYTES) + _read_line(text)
-    if '"' in block and block.count('"') % 2:
+def _read_block(stream: IO[AnyStr]) -> bytes:
+    """Whole lines as UTF-8, not ending inside quotes."""
+    block = _utf8(stream.read(CHUNK_BYTES) + _read_line(stream))
+    if b'"' in block and block.count(b'"') % 2:
         for _ in range(100):  # more would be a stray mark, such as one for inches
-            block += (line := _read_line(text))
-            if line.count('"') % 2:
+            block += (line := _utf8(_read_line(stream)))
+            if line.count(b'"') % 2:
                 break
     return block
+
+
+def _utf8(text: str | bytes) -> bytes:
+    return text.encode() if isinstance(text, str) else text
 
 
 def _parse(

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,9 @@ import polars as pl
 
 from lagwatch.shared_format.errors import InputError
 from lagwatch.trainer.history.source import HEAD_ROWS, Chunk
+from lagwatch.trainer.history.store import spans
 
-CHUNK_CELLS = 2**23
+QUERY_CELLS = 2**24
 
 
 class Frame:
@@ -19,20 +21,30 @@ class Frame:
 
     def __init__(self, name: str, frame: pl.LazyFrame, headings: list[str] | None = None) -> None:
         self.name = name
+        self._frame = frame
         with _reading():
-            schema = frame.collect_schema()
-            self._frame = frame.select(_plain(at, kind) for at, kind in enumerate(schema.dtypes()))
+            self._names = frame.collect_schema().names()
+            if not self._names:
+                raise InputError("there are no columns")
             self._length: int = frame.select(pl.len()).collect().item()
-            first = self._frame.head(HEAD_ROWS // 4).cast(pl.String).fill_null("").collect()
-        self.head = [[cell.strip() for cell in row] for row in (headings or schema.names(), *first.rows())]
+            first = self._slice(0, HEAD_ROWS // 4).cast(pl.String).fill_null("")
+        self.head = [[cell.strip() for cell in row] for row in (headings or self._names, *first.rows())]
+
+    def _slice(self, first: int, rows: int, queries: int = 1) -> pl.DataFrame:
+        """Polars maps the file, and what a query touches stays resident until it ends: so ask for little."""
+        step = -(-len(self._names) // queries)
+        groups = (range(len(self._names))[at : at + step] for at in range(0, len(self._names), step))
+        parts = (self._frame.select(pl.nth(group)).slice(first, rows).collect() for group in groups)
+        return pl.DataFrame([_plain(column).alias(str(at)) for at, column in enumerate(chain(*parts))])
 
     def chunks(self, start: int, width: int, numeric: Collection[int], mark: str) -> Iterator[Chunk]:
-        # One query for each slice: polars maps the file, and what it has touched stays until the query ends.
-        rows = max(CHUNK_CELLS // width, 1)
+        rows = max(QUERY_CELLS // width, 1)
         for first in range(0, self._length, rows):
             with _reading():
-                cells = self._frame.slice(first, rows).collect()
-            yield Chunk.whole(cells, first + 1, (first + len(cells)) / self._length)
+                cells = self._slice(first, rows, 1 if rows >= self._length else 8)
+            for span in spans(len(cells), width):
+                yield Chunk.whole(cells[span], first + span.start + 1, (first + span.stop) / self._length)
+            del cells
 
 
 @contextmanager
@@ -43,17 +55,16 @@ def _reading() -> Iterator[None]:
         raise InputError(f"the table is damaged: {str(error).splitlines()[0]}") from None
 
 
-def _plain(at: int, kind: pl.DataType) -> pl.Expr:
-    column = pl.nth(at)
+def _plain(column: pl.Series) -> pl.Series:
+    """Numbers, times or text."""
+    kind = column.dtype
     if kind == pl.Boolean:
-        column = column.cast(pl.Int8)
-    elif isinstance(kind, pl.Duration):
-        column = column.dt.total_microseconds().cast(pl.Datetime("us", "UTC"))
-    elif kind.is_nested() or kind in (pl.Binary, pl.Object):
-        column = pl.repeat(str(kind), pl.len())
-    elif not (kind.is_numeric() or kind.is_temporal()):
-        column = column.cast(pl.String)
-    return column.alias(str(at))
+        return column.cast(pl.Int8)
+    if kind == pl.Duration:
+        return column.dt.total_microseconds().cast(pl.Datetime("us", "UTC"))
+    if kind.is_nested() or kind in (pl.Binary, pl.Object):
+        return pl.repeat(str(kind), len(column), eager=True)
+    return column if kind.is_numeric() or kind.is_temporal() else column.cast(pl.String)
 
 
 def parquet_file(path: Path) -> Frame:

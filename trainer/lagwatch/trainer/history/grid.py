@@ -49,7 +49,7 @@ def plan_grid(series: list[Integers], wanted: int | None, hold: int | None, note
     steadies = [steady_step(times) for times in series]
     own = _shared_period(steadies)
     typical = own or quantile(np.array([_median_step(times) for times in series if len(times) > 1]), 0.25)
-    scans = find_scans(series, typical, wanted)
+    scans = find_scans(series, typical // (2 if own else 4), wanted)
     if scans and own and not is_same(own, scans.period):
         scans = None  # tags that take turns, or one that is faster than the rest
     sampled = scans is not None and all(_is_in_every_scan(keys, scans) for keys in scans.keys)

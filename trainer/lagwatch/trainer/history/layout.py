@@ -68,13 +68,15 @@ def _names(values: list[Column], has_header: bool, file_name: str) -> list[str]:
 def _is_bookkeeping(column: Column, has_header: bool, time: TimeColumns | None) -> bool:
     if column.kind in TIME_KINDS or (time is not None and time.is_echo(column)):
         return True
+    if not has_header or (column.word and column.word not in words.ROW_NUMBER):
+        return False
     cells = [cell for cell in column.cells if is_number(cell)]
-    if not has_header or len(cells) < 2 or not all(cell.isascii() and cell.isdigit() for cell in cells):
+    if len(cells) < 2 or not all(cell.isascii() and cell.isdigit() for cell in cells):
         return False
     numbers = [int(cell) for cell in cells]
     if not column.word:
         return column.place == 0 and len(set(numbers)) == len(numbers)
-    return column.word in words.ROW_NUMBER and sorted(set(numbers)) in (numbers, numbers[::-1])
+    return sorted(set(numbers)) in (numbers, numbers[::-1])
 
 
 def _split_suffix(heading: str) -> tuple[str, str]:

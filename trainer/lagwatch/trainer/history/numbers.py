@@ -22,15 +22,16 @@ _WORDS = {
 
 
 def _style(mark: str) -> str:
-    group = f"[{_OTHER[mark]}{_SPACERS}]"
-    grouped = rf"[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|[1-9][0-9]?(?:{group}[0-9]{{2}})+{group}[0-9]{{3}}"
+    groups = [f"(?:[{spacer}][0-9]{{3}})+" for spacer in (_OTHER[mark], _SPACERS)]
+    indian = f"[1-9][0-9]?(?:[{_OTHER[mark]}][0-9]{{2}})+[{_OTHER[mark]}][0-9]{{3}}"
+    grouped = f"[1-9][0-9]{{0,2}}(?:{'|'.join(groups)})|{indian}"
     return rf"^[+-]?(?:(?:{grouped}|[0-9]+)(?:[{mark}][0-9]*)?|[{mark}][0-9]+)$"
 
 
 _STYLES = {mark: _style(mark) for mark in _OTHER}
-_SCIENTIFIC = r"^[+-]?[0-9]*[.,]?[0-9]*[eE][+-]?[0-9]+$"  # has no thousands, so either mark is safe
 _DOUBTFUL = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
-_NUMBER = re.compile("|".join([*_STYLES.values(), r"^[+-]?[0-9]+[.,]?[0-9]*[eE][+-]?[0-9]+$"]))
+_SCIENTIFIC = r"^[+-]?[0-9]+[.,]?[0-9]*[eE][+-]?[0-9]+$"  # has no thousands, so it reads with either mark
+_NUMBER = re.compile("|".join([*_STYLES.values(), _SCIENTIFIC]))
 
 
 def is_number(cell: str) -> bool:
@@ -53,6 +54,8 @@ def find_mark(frames: Iterable[pl.DataFrame], separator: str | None) -> str:
         cells = _tidy(pl.concat(columns, rechunk=True))
         doubt = cells.str.contains(_DOUBTFUL).fill_null(False)
         sure = cells.filter(~doubt)
+        if separator is not None:  # a workbook's stored numbers come with exponents, and prove nothing
+            sure = sure.str.replace(r"^(.*[0-9])[eE][+-]?[0-9]+$", "${1}0000")
         fits = {mark: sure.str.contains(style) for mark, style in _STYLES.items()}
         votes = {mark: (fits[mark] & ~fits[_OTHER[mark]]).sum() for mark in fits}
         if any(votes.values()):

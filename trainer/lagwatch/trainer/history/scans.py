@@ -19,20 +19,23 @@ class Scans:
     extra: int = 0  # times between the ticks
 
 
-def find_scans(series: list[Integers], typical: int, wanted: int | None) -> Scans | None:
-    """`typical` is the step between one tag's records."""
+def find_scans(series: list[Integers], spread: int, wanted: int | None) -> Scans | None:
+    """Tags that are read one after the other in a scan have times up to `spread` apart."""
     stamps = union(series)
     if all(len(times) == len(stamps) for times in series):
         scans = _regular(stamps, wanted)
         return scans and replace(scans, keys=scans.keys * len(series))
-    # Tags that are read one after the other in each scan have times that lie close together.
-    starts = np.flatnonzero(np.r_[True, np.diff(stamps) > typical / 4])
+    starts = np.flatnonzero(np.r_[True, np.diff(stamps) > spread])
     first, last = stamps[starts], np.maximum.reduceat(stamps, starts)
     members = [np.searchsorted(first, times, side="right") - 1 for times in series]
-    if (last - first).max() > typical / 2 or not all(np.diff(own).all() for own in members):
+    if (last - first).max() > spread or not all(np.diff(own).all() for own in members):
         return None
-    scans = _regular(first, wanted, last)
-    return scans and replace(scans, keys=[scans.keys[0][own] for own in members])
+    if (scans := _regular(first, wanted, last)) is None:
+        return None
+    keys = [scans.keys[0][own] for own in members]
+    # A tag that is always late is not jitter: moving it back to the tick would look ahead.
+    delays = [quantile(times - own, 0.5) for times, own in zip(series, keys, strict=True)]
+    return replace(scans, keys=keys) if max(delays) - min(delays) <= scans.period / 10 else None
 
 
 def _regular(times: Integers, wanted: int | None, ends: Integers | None = None) -> Scans | None:

@@ -67,8 +67,8 @@ class RowScreen:
         is_time = any(map(words.is_time_heading, times)) and len(_filled(row)) > len(headings) / 2
         if (is_time or len(headings & set(row)) > len(headings) / 2) and not any(map(is_number, row)):
             raise InputError(
-                f"line {line} is another header, with other columns "
-                f"({words.listing(list(filter(None, row)))}); put each table in a file of its own and give them all"
+                f"line {line} is another header, with the columns {words.listing(list(filter(None, row)))}; "
+                "put each table in a file of its own and give them all"
             )
         return False
 
@@ -123,6 +123,8 @@ def _filled(row: list[str]) -> tuple[tuple[int, str], ...]:
 
 
 def _text_rows(chunk: Chunk) -> list[list[str]]:
+    if not len(chunk.lines):
+        return []
+    rows = pl.DataFrame([chunk.text(place) for place in range(chunk.cells.width)]).iter_rows()
     # A byte order mark lands in mid-file when files are joined end to end.
-    rows = chunk.cells.cast(pl.String).fill_null("").iter_rows()
-    return [[cell.strip(' \t\r\u00a0\ufeff"') for cell in row] for row in rows]
+    return [[re.sub('^\ufeff"?(.*?)"?$', r"\1", row[0]), *row[1:]] for row in rows]

@@ -30,7 +30,9 @@ class Chunk:
         return replace(self, cells=self.cells.filter(rows), lines=self.lines[rows], short=self.short[rows])
 
     def text(self, place: int) -> pl.Series:
-        return self.cells.to_series(place).cast(pl.String).fill_null("").str.strip_chars(' \t\r"')
+        """Without padding, or the quotes that a parser leaves where padding comes before them."""
+        cells = self.cells.to_series(place).cast(pl.String).fill_null("").str.strip_chars()
+        return cells.str.replace(r'^"(.*)"$', "${1}") if cells.str.starts_with('"').any() else cells
 
 
 class Source(Protocol):

@@ -7,6 +7,7 @@ from lagwatch.shared_format.errors import InputError
 from lagwatch.shared_format.names import fold_name, near_matches
 from lagwatch.trainer.history import words
 from lagwatch.trainer.history.clock import count_unit
+from lagwatch.trainer.history.days import MIDNIGHT
 from lagwatch.trainer.history.header import Column
 from lagwatch.trainer.history.numbers import is_number
 from lagwatch.trainer.history.options import ReadOptions
@@ -59,7 +60,7 @@ def find_time(columns: list[Column], options: ReadOptions) -> TimeColumns | None
 
 def time_in(column: Column) -> str | None:
     """The unit in which a column of numbers holds dates, if there is one."""
-    cells = [cell for cell in column.cells if is_number(cell)] if column.kind == "number" else []
+    cells = list(filter(is_number, column.cells[:15])) if column.kind == "number" else []
     if not cells:
         return None
     cell = cells[len(cells) // 2]
@@ -117,26 +118,27 @@ def _only_rises(column: Column) -> bool:
 
 def _with_partner(column: Column, columns: list[Column]) -> list[Column]:
     """A date needs the time of day from another column, and the other way round."""
-    clocks = [other for other in columns if other.kind == "clock"]
-    dates = [other for other in columns if other.kind == "date" or _is_midnight(other)]
+    clocks = [other for other in columns if other.kind == "clock" or _is_day_fraction(other)]
+    dates = [other for other in columns if _is_date(other)]
     if clocks and column in dates:
         return [column, min(clocks, key=lambda other: abs(other.place - column.place))]
     if dates and column in clocks:
         return [min(dates, key=lambda other: abs(other.place - column.place)), column]
-    following = [other for other in columns if other.place == column.place + 1]
-    if column.kind == "number" and following and words.is_time_heading(following[0].heading):
-        is_fraction = all(
-            re.fullmatch(r"0([.,]\d+)?|\d[.,]?\d*[eE]-\d+", cell) for cell in following[0].cells[:9]
-        )
-        if following[0].kind == "clock" or (time_in(column) == "excel" and is_fraction):
-            return [column, following[0]]
     return [column]
 
 
-def _is_midnight(column: Column) -> bool:
-    return column.kind == "stamp" and all(
-        re.search(r"[ T]0?0:00(:00(\.0+)?)?$", cell) for cell in column.cells[:9]
+def _is_day_fraction(column: Column) -> bool:
+    fraction = r"0([.,]\d+)?|\d[.,]?\d*[eE]-\d+"
+    return words.is_time_heading(column.heading) and all(
+        re.fullmatch(fraction, cell) for cell in column.cells[:9]
     )
+
+
+def _is_date(column: Column) -> bool:
+    if column.kind == "number":  # an Excel serial, or 20250314
+        return words.is_time_heading(column.heading) and bool(re.fullmatch(r"\d{5}|\d{8}", column.cells[0]))
+    at_midnight = all(re.search(MIDNIGHT, cell) for cell in column.cells[:9])
+    return column.kind == "date" or (column.kind == "stamp" and at_midnight)
 
 
 def _finer_wincc_time(columns: list[Column]) -> TimeColumns | None:

@@ -1,0 +1,25 @@
+from functools import partial
+
+import pytest
+
+from tests.support.exports import read_lines
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Saves each list of lines as a file and reads them all."""
+    return partial(read_lines, tmp_path)
+
+
+@pytest.fixture
+def tiny_blocks(monkeypatch):
+    """Makes a small file take the paths of a huge one."""
+    for name, size in {
+        "delimited.CHUNK_BYTES": 300,
+        "delimited.HEAD_ROWS": 15,
+        "frames.QUERY_CELLS": 100,
+        "store.BLOCK_CELLS": 32,
+        "store.MEMORY_BYTES": 200,
+        "store._SKIPPED_BYTES": 50,
+    }.items():
+        monkeypatch.setattr(f"lagwatch.trainer.history.{name}", size)
