@@ -12,6 +12,8 @@ from lagwatch.shared_format import InputError, checksum
 from lagwatch.shared_format.model_file import from_bytes, to_bytes
 from lagwatch.trainer import fit
 from lagwatch.trainer.false_alarms import count_episodes
+from lagwatch.trainer.history import as_history
+from lagwatch.trainer.preparation import training_data
 from lagwatch.trainer.reference import Reference
 from lagwatch.trainer.verdict import detectable_offsets
 from tests.support.models import process_rows
@@ -59,6 +61,23 @@ def test_the_same_data_gives_the_same_file_and_other_data_another_digest(method)
     assert checksum(model) == checksum(fit(np.asfortranarray(values), method=method))
     values[500] = np.nextafter(values[500], 0)
     assert fit(values, method=method).provenance.data_digest != model.provenance.data_digest
+
+
+def test_the_rows_learnt_from_can_be_found_again():
+    values = VALUES.copy()
+    values[600:620] += 8 * noise(20, 5)
+    model = fit(values, exclude=["x1", "100..199"], end=899)
+    usable = training_data(model, as_history(values)).usable
+    assert not (usable[100:200].any() or usable[600:620].any() or usable[900:].any())
+    assert usable.sum() > 760
+
+
+def test_the_grade_follows_the_kind_of_warning():
+    assert fit(VALUES).assessment.grade == "good"
+    assert fit(VALUES[:100]).assessment.grade == "caution"
+    assert (
+        fit(noise(300, 60), method="classic", components=30, limits="percentile").assessment.grade == "poor"
+    )
 
 
 @pytest.mark.parametrize(("tags", "allowed"), [(1, 0), (2, 1), (9, 1), (15, 3), (52, 10)])

@@ -32,6 +32,7 @@ GOOD_TAGS = {
     "coarse instrument": np.round(WHITE / 2),
     "slow and coarse": np.round(5 * np.sin(TIME / 300)),
     "second instrument": BASE[:, 0] + 1e-3 * WHITE,
+    "float32 of a related point": (0.3 * BASE[:, 0] + 7).astype(np.float32),
     "drifting": TIME / 1000 + WHITE,
 }
 
@@ -66,6 +67,13 @@ def test_a_wild_reading_does_not_blind_its_tag(method, wild):
     assert Reference(model).extend(BASE[:200] + 6 * BASE.std(axis=0) * np.eye(5)[1]).exceeds[20:].all()
 
 
+def test_a_frequent_code_is_missing_unless_it_is_an_ordinary_value_of_its_tag():
+    values = np.column_stack([np.where(TIME % 11, BASE[:, 0], -9999), np.round(999 + 3 * WHITE)])
+    found = prepared(values).survey
+    assert found.readings.tolist() == [np.count_nonzero(TIME % 11), ROWS]
+    assert found.profile.deviation[0] == pytest.approx(BASE[:, 0].std(), rel=0.05)
+
+
 def warnings_of(values, **options):
     return " ".join(fit(values, **options).assessment.warnings)
 
@@ -88,6 +96,7 @@ def test_independent_noise_trains_with_two_warnings(method):
 def test_weak_history_is_named():
     assert "Few rows for the columns" in warnings_of(BASE[:100], method="classic", lags=4)
     assert "Few rows for the limits" in warnings_of(BASE[:100])
+    assert "Drifting tags: x0," in warnings_of(BASE + TIME[:, None] / 100, method="classic")
     assert "Only one tag" in warnings_of(BASE[:, :1])
     assert "Far excursions in x0 " in warnings_of(BASE - 10_000 * np.outer(TIME % 1000 < 30, np.eye(5)[0]))
 

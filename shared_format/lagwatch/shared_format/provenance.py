@@ -1,8 +1,13 @@
 """Where a model came from and what training found. Scoring uses none of it."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 from lagwatch.shared_format.arrays import Floats
+
+# caution: the history has weaknesses. poor: they show in the model, as false alarms or dullness.
+Grade = Literal["good", "caution", "poor"]
 
 
 class Provenance(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -25,6 +30,8 @@ class Assessment(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     warnings: tuple[str, ...]
     exceed_rate: float  # expected share of normal samples over a limit
     false_alarm_rate: float  # expected false alarm episodes for each sample
+    grade: Grade = "good"
+    trimmed: tuple[tuple[int, int], ...] = ()  # start and stop of the rows of the history set aside as upsets
 
 
 class Profile(Struct, frozen=True, eq=False, kw_only=True, forbid_unknown_fields=True):

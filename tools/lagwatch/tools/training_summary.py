@@ -8,6 +8,12 @@ from lagwatch.tools.console import print_table, printable
 if TYPE_CHECKING:
     from lagwatch.shared_format import Model
 
+HEADLINES = {
+    "good": "Fit to commission",
+    "caution": "Usable, but read the warnings",
+    "poor": "Doubtful: read the warnings first",
+}
+
 _WIDTH = 110
 _FIELDS = (
     *("method", "columns", "units", "tags", "period", "lags", "components", "limits", "alarm"),
@@ -21,14 +27,18 @@ def summary(model: "Model") -> dict[str, object]:
 
 def print_summary(model: "Model") -> None:
     assessment = model.assessment
-    over = f"{100 * assessment.exceed_rate:.2g}% of normal samples over a limit"
-    print(f"Expect {expected_false_alarms(model)}, and {over}.\n")
+    print(f"{HEADLINES[assessment.grade]}. {expectation(model)}\n")
     print_table([*_overview(model), *assessment.choices.items(), *_live_behaviour(model)])
     if assessment.dropped:
         print()
         print_table(_dropped(assessment.dropped), header=("dropped", "why"))
     for warning in assessment.warnings:
         print("\n" + textwrap.fill(f"Warning: {printable(warning)}", _WIDTH, subsequent_indent="  "))
+
+
+def expectation(model: "Model") -> str:
+    over = f"{100 * model.assessment.exceed_rate:.2g}% of normal samples over a limit"
+    return f"Expect {expected_false_alarms(model)}, and {over}."
 
 
 def expected_false_alarms(model: "Model") -> str:

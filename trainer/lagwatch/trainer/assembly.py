@@ -5,11 +5,11 @@ from importlib.metadata import version
 import msgspec
 import numpy as np
 
-from lagwatch.shared_format.arrays import Floats
+from lagwatch.shared_format.arrays import Floats, Integers
 from lagwatch.shared_format.model import Limits, Model
 from lagwatch.shared_format.provenance import Assessment, Provenance
 from lagwatch.shared_format.window import pack_symmetric
-from lagwatch.trainer.blocks import extent, runs
+from lagwatch.trainer.blocks import extent, runs, split_at_gaps
 from lagwatch.trainer.data import TrainingData
 from lagwatch.trainer.false_alarms import alarm_settings, episode_rate, exceed_rate
 from lagwatch.trainer.fitted import Fitted
@@ -24,6 +24,7 @@ from lagwatch.trainer.verdict import detectable_offsets, model_warnings, refuse_
 _LEAST_FROZEN = 60
 _STANDSTILL_FACTOR = 5
 _SELF_TEST_ROWS = 16
+_MOST_SPANS = 1000
 _NOT_ASSESSED = Assessment(choices={}, dropped={}, warnings=(), exceed_rate=1, false_alarm_rate=1)
 
 
@@ -74,18 +75,26 @@ def _assess(model: Model, prepared: Prepared, fitted: Fitted, settings: Settings
     exceeding = exceed_rate(levels, settings.alpha)
     refuse_unusable(offset, exceeding, settings)
     sensitivity = f"an offset of about {offset:,.1f} deviations in a typical tag reaches a limit by itself"
+    flaws = tuple(model_warnings(offset, exceeding, fitted.instability, settings))
+    doubts = (
+        *fitted.warnings,
+        *prepared.warnings,
+        *data_warnings(prepared.data, prepared.survey, fitted.lags, settings),
+    )
     return Assessment(
         choices=prepared.choices | fitted.choices | {"sensitivity": sensitivity},
         dropped=prepared.dropped,
-        warnings=(
-            *model_warnings(offset, exceeding, fitted.instability, settings),
-            *fitted.warnings,
-            *prepared.warnings,
-            *data_warnings(prepared.data, prepared.survey, fitted.lags, settings),
-        ),
+        warnings=flaws + doubts,
         exceed_rate=exceeding,
         false_alarm_rate=episode_rate(levels, settings.alpha, model.alarm),
+        grade="poor" if flaws else "caution" if doubts else "good",
+        trimmed=() if fitted.trimmed is None else _longest_spans(fitted.trimmed),
     )
+
+
+def _longest_spans(rows: Integers) -> tuple[tuple[int, int], ...]:
+    spans = [(int(run[0]), int(run[-1]) + 1) for run in split_at_gaps(rows, 1)]
+    return tuple(sorted(sorted(spans, key=lambda span: span[0] - span[1])[:_MOST_SPANS]))
 
 
 def _provenance(prepared: Prepared, settings: Settings) -> Provenance:
@@ -97,10 +106,7 @@ def _provenance(prepared: Prepared, settings: Settings) -> Provenance:
         trained_to=None if times is None else format_instant(times[span[-1]]),
         rows=int(np.count_nonzero(prepared.data.usable)),
         data_digest=prepared.survey.digest,
-        settings={
-            name: "\n".join(value) if isinstance(value, tuple) else value
-            for name, value in msgspec.structs.asdict(settings).items()
-        },
+        settings=settings.stored(),
     )
 
 

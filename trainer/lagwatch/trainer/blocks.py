@@ -43,3 +43,8 @@ def whole_windows(rows: Flags, lags: int) -> Flags:
     for lag in range(1, min(lags, len(rows)) + 1):
         whole[lag:] &= rows[:-lag]
     return whole
+
+
+def split_at_gaps(rows: Integers, step: int) -> list[Integers]:
+    """Ascending row numbers, in groups whose neighbours lie at most `step` apart."""
+    return np.split(rows, np.flatnonzero(np.diff(rows) > step) + 1) if len(rows) else []

@@ -8,11 +8,13 @@ import numpy as np
 
 from lagwatch.shared_format.arrays import Flags, Floats, Integers
 from lagwatch.shared_format.provenance import Profile
-from lagwatch.trainer.blocks import Progress, blocks, whole_windows
+from lagwatch.trainer.blocks import Progress, blocks, split_at_gaps, whole_windows
 from lagwatch.trainer.history import History
 
 # Long enough for a moving average to settle, short enough to spread a sample over the whole history.
 _STRETCH = 500
+# Reading this many rows between two windows costs no more than another read.
+_NEAR = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +71,10 @@ class TrainingData:
     def windows(self, ends: Integers, lags: int) -> Iterator[Floats]:
         """The standardised lag matrix of the given windows (ascending), a block at a time."""
         for block in blocks(range(len(ends)), len(self.used) * (lags + 1)):
-            yield np.vstack([self._gather(near, lags) for near in _clusters(ends[block.start : block.stop])])
+            parts = [
+                self._gather(near, lags) for near in split_at_gaps(ends[block.start : block.stop], _NEAR)
+            ]
+            yield parts[0] if len(parts) == 1 else np.vstack(parts)
 
     def _gather(self, ends: Integers, lags: int) -> Floats:
         first = int(ends[0]) - lags
@@ -84,8 +89,3 @@ def spread_sample(ends: Integers, most: int) -> Integers:
     stretches = max(most // _STRETCH, 1)
     starts = (np.arange(stretches) + 0.5) * len(ends) / stretches - min(most, _STRETCH) / 2
     return ends.take(starts.astype(np.int64)[:, None] + np.arange(min(most, _STRETCH))).ravel()
-
-
-def _clusters(ends: Integers) -> list[Integers]:
-    """Split where reading the rows in between would cost more than another read."""
-    return np.split(ends, np.flatnonzero(np.diff(ends) > 100) + 1)

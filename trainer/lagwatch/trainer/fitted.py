@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lagwatch.shared_format.arrays import Floats
+from lagwatch.shared_format.arrays import Floats, Integers
 from lagwatch.shared_format.model import Limits, Smoothing
 
 
@@ -25,6 +25,7 @@ class Fitted:
     choices: dict[str, str]
     warnings: tuple[str, ...] = ()
     instability: float = 1.0  # an out-of-fold limit over the in-sample one
+    trimmed: Integers | None = None  # rows set aside as upsets, ascending
     error_weights: Floats | None = None
     drift_weights: Floats | None = None
     smoothing: Smoothing | None = None

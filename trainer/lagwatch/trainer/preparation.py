@@ -6,7 +6,8 @@ import numpy as np
 
 from lagwatch.shared_format.arrays import Integers
 from lagwatch.shared_format.errors import InputError
-from lagwatch.trainer.blocks import Progress
+from lagwatch.shared_format.model import Model
+from lagwatch.trainer.blocks import Progress, no_progress
 from lagwatch.trainer.data import TrainingData
 from lagwatch.trainer.filling import fill_holes, holes_matter, patchy_tags
 from lagwatch.trainer.guards import check_shape, listing, require_rows
@@ -43,6 +44,14 @@ def prepare(history: History, settings: Settings, progress: Progress) -> Prepare
         data = fill_holes(data, found)
     dropped = {history.tags[column]: reasons[column] for column in sorted(reasons)}
     return Prepared(data, found, dropped, {"rows": _describe_rows(data, found)}, warnings)
+
+
+def training_data(model: Model, history: History) -> TrainingData:
+    """What the model learnt from, given the history that it was trained on."""
+    data = prepare(history, Settings.from_stored(model.provenance.settings), no_progress).data
+    return data.without(
+        np.array([row for span in model.assessment.trimmed for row in range(*span)], np.int64)
+    )
 
 
 def _columns_left(history: History, reasons: dict[int, str]) -> Integers:

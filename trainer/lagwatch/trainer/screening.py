@@ -14,16 +14,19 @@ _MOST_AT_ONE_VALUE = 0.95
 # With fewer moves, some folds of the cross-validation see hardly any.
 _LEAST_MOVES = 30
 _LONG_HOLD = 20
-# A level and the valve that controls it can reach 1e-7, and they are two instruments.
-_DUPLICATE_RESIDUAL = 1e-10
+# A level and the valve that controls it may differ by little more than float32 rounding, yet are two things.
+_DUPLICATE_RESIDUAL = 1e-13
 _WILD_TAIL = 0.005
 _WILD_SPANS = 20
+# What instruments and loggers write for "no reading". These are wild however often they come.
+_CODES = (999, 999.25, 999.9, 9999, 9999.9, 99_999, 999_999, 32_767, 32_768, 65_535)
 
 
 def credible_bounds(found: Survey) -> Floats:
-    """Bounds that shut out rare values far from all others, such as -9999 for "no reading"."""
+    """Bounds that shut out rare values, and codes such as -9999, that lie far from all others."""
     bounds = found.scope.bounds.copy()
-    for column, ordered in zip(found.scope.columns, found.ordered, strict=True):
+    for column, readings in zip(found.scope.columns, found.ordered, strict=True):
+        ordered = readings[~np.isin(np.abs(readings), _CODES)]
         tail = max(int(_WILD_TAIL * len(ordered)), 2)
         if len(ordered) > 10 * tail and (span := ordered[-1 - tail] - ordered[tail]) > 0:
             wide = ordered[tail] - _WILD_SPANS * span, ordered[-1 - tail] + _WILD_SPANS * span

@@ -1,6 +1,6 @@
 """What the user may decide about training. Every setting has a default that is fit to commission."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from numbers import Integral, Real
 from typing import Any, Literal, Self, get_args
 
@@ -15,6 +15,7 @@ ComponentRule = Literal["elbow", "cv"]
 LimitRule = Literal["cv", "chi2", "f", "percentile", "kde"]
 Scaling = Literal["standard", "center"]
 
+_LISTS = ("exclude", "keep", "faults")
 _MAX_DELAY = 1_000_000
 
 
@@ -52,6 +53,15 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
         for name in options.keys() - set(cls.__struct_fields__):
             raise InputError(f"there is no setting {name!r}{near_matches(name, set(cls.__struct_fields__))}")
         return cls(**{name: _plain(name, value) for name, value in options.items() if value is not None})
+
+    def stored(self) -> dict[str, str | int | float | bool | None]:
+        """As a model's provenance holds them: lists have an item a line."""
+        values = msgspec.structs.asdict(self)
+        return values | {name: "\n".join(values[name]) for name in _LISTS}
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, object]) -> Self:
+        return cls.of(**{**stored, **{name: str(stored.get(name, "")).splitlines() for name in _LISTS}})
 
     def _check_values(self) -> None:
         self._require("method", "", None, Method)
@@ -96,7 +106,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
 def _plain(name: str, value: object) -> Any:
     if name in ("start", "end", "model_version"):
         return str(value)
-    if name in ("exclude", "keep", "faults"):
+    if name in _LISTS:
         items: Any = [value] if isinstance(value, str | Real) else value
         return tuple("..".join(map(str, item)) if isinstance(item, tuple) else str(item) for item in items)
     if isinstance(value, Real) and not isinstance(value, bool):

@@ -1,5 +1,7 @@
 """Fits classic PCA for a given number of lags."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from lagwatch.shared_format.arrays import Floats
@@ -10,12 +12,15 @@ from lagwatch.trainer.components import choose_components
 from lagwatch.trainer.data import TrainingData, spread_sample
 from lagwatch.trainer.fitted import Fitted
 from lagwatch.trainer.folds import Folds, judged_windows, make_folds
+from lagwatch.trainer.guards import listing
 from lagwatch.trainer.limits import held_out_limit
 from lagwatch.trainer.settings import LimitRule, Settings
 
 # Where the components explain all, SPE is rounding error. This share of a cell's variance is well above it.
 _LEAST_SPE = 1e-6
 _STABILITY_SAMPLE = 4000
+# Share of a tag's variance that lies between the means of the folds.
+_DRIFTING = 0.6
 
 _LIMIT_SOURCES: dict[LimitRule, str] = {
     "cv": "each part of the history scored by a model of the other parts",
@@ -61,6 +66,7 @@ def fit_monitor(data: TrainingData, lags: int, settings: Settings) -> tuple[Fitt
             "components": why,
             "limits": f"T2 {t2:.4g}, SPE {spe:.4g}: from {_LIMIT_SOURCES[settings.limits]}",
         },
+        warnings=tuple(_drifting_tags(folds)),
         instability=float((validated / in_sample).max()),
     )
     return fitted, whole
@@ -73,6 +79,18 @@ def _held_out_statistics(folds: Folds, components: int, settings: Settings) -> F
         others = fit_others(folds, fold, settings.scaling)
         parts.append(others.statistics(judged_windows(fold, settings.alpha), components))
     return np.hstack(parts)
+
+
+def _drifting_tags(folds: Folds) -> Iterator[str]:
+    """Cross-validation misses a steady drift: all but the outer parts lie between others."""
+    tags = folds.data.tags
+    between = np.var([fold.held_out.mean[: len(tags)] for fold in folds.parts], axis=0)
+    if drifting := [tag for tag, share in zip(tags, between, strict=True) if share > _DRIFTING]:
+        yield (
+            f"Drifting tags: {listing(drifting)} settle at no one level in this history, and classic PCA "
+            "takes levels as fixed. Expect more false alarms than stated as they move on. "
+            "Use the default method, or a longer history."
+        )
 
 
 def _textbook_limits(whole: Subspace, components: int, rule: LimitRule, alpha: float) -> list[float]:
