@@ -3,9 +3,11 @@
 import numpy as np
 
 from lagwatch.shared_format.arrays import Floats
+from lagwatch.trainer.limits import held_out_limit
 
 _FORGOTTEN = 1e-9
 _MAD_TO_DEVIATION = 1.4826
+_OUTLIER_DEVIATIONS = 8.0
 
 
 def moving_average(values: Floats, weight: float, start: float = 0.0) -> Floats:
@@ -23,3 +25,8 @@ def outlier_bound(squares: Floats, deviations: float) -> float:
     roots = np.cbrt(squares)
     middle = np.median(roots)
     return float(middle + deviations * _MAD_TO_DEVIATION * np.median(np.abs(roots - middle))) ** 3
+
+
+def robust_limit(values: Floats, alpha: float) -> float:
+    """Values far beyond the rest are faults that trimming missed."""
+    return held_out_limit(values[values <= outlier_bound(values, _OUTLIER_DEVIATIONS)], alpha)

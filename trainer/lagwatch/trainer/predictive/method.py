@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from lagwatch.shared_format.arrays import Integers
 from lagwatch.shared_format.model import Limits, Smoothing
 from lagwatch.trainer.data import TrainingData
 from lagwatch.trainer.fitted import Fitted
@@ -15,7 +16,10 @@ from lagwatch.trainer.predictive.weights import Statistics, fit_weights
 from lagwatch.trainer.settings import Settings
 
 _MOST_LAGS = 4
+# Cells. Beyond it, further lags cost more time and memory than they are likely to repay.
+_WIDEST = 1500
 _ROWS_PER_COLUMN = 2
+_LEAST_ALPHA_A_TAG = 1e-4
 # Of alpha. The prediction error finds most faults, so it gets most.
 _T2_SHARE, _SPE_SHARE, _DRIFT_SHARE = 0.1, 0.7, 0.2
 
@@ -29,11 +33,11 @@ def fit_predictive(data: TrainingData, settings: Settings) -> Fitted:
     components, why_components = levels.components(pca, folds, settings)
     final = fit_weights(structure, folds.total, pca, components)
 
-    held_out = _held_out(levels, folds, components, alpha)
-    in_sample = final.statistics(
-        folds.data, np.concatenate([judged_windows(fold, alpha) for fold in folds.parts])
-    )
-    errors, instability = spe.chart_spe(held_out.errors, in_sample.errors, final.errors, _SPE_SHARE * alpha)
+    judged = _judged(folds, alpha)
+    held_out = _held_out(levels, folds, judged, components)
+    in_sample = final.statistics(folds.data, np.concatenate(judged)).errors
+    errors, instability = spe.chart_spe(held_out.errors, in_sample, _SPE_SHARE * alpha)
+    errors = spe.with_margins(errors, final.errors, structure.wandering.unrest, folds.total.count)
     drifts = drift.chart_drift(held_out.biases, structure.wandering, _DRIFT_SHARE * alpha)
     peak_drift = errors.limit * drifts.peak(held_out.biases, held_out.levels)
     return Fitted(
@@ -50,6 +54,7 @@ def fit_predictive(data: TrainingData, settings: Settings) -> Fitted:
         limits=Limits(t2=levels.limit(held_out.t2, components, _T2_SHARE * alpha), spe=errors.limit),
         held_out_t2=held_out.t2,
         held_out_spe=np.maximum(errors.smooth(held_out.errors), peak_drift),
+        trimmed=trimmed.rows,
         instability=instability,
         choices=describe(data, trimmed, lag_choices, why_components, settings),
     )
@@ -58,15 +63,23 @@ def fit_predictive(data: TrainingData, settings: Settings) -> Fitted:
 def _lag_choices(data: TrainingData, settings: Settings) -> range:
     if isinstance(settings.lags, int):
         return range(settings.lags, settings.lags + 1)
-    return range(most_lags(data, _ROWS_PER_COLUMN, _MOST_LAGS) + 1)
+    ceiling = min(max(_WIDEST // len(data.used) - 1, 1), _MOST_LAGS)
+    return range(most_lags(data, _ROWS_PER_COLUMN, ceiling) + 1)
 
 
-def _held_out(levels: Levels, folds: Folds, components: int, alpha: float) -> Statistics:
+def _judged(folds: Folds, alpha: float) -> list[Integers]:
+    """A tiny alpha asks for all the windows, and each holds a bias for every tag: bound the memory."""
+    return [
+        judged_windows(fold, max(alpha, _LEAST_ALPHA_A_TAG * len(folds.data.used))) for fold in folds.parts
+    ]
+
+
+def _held_out(levels: Levels, folds: Folds, judged: list[Integers], components: int) -> Statistics:
     parts = []
     for number, fold in enumerate(folds.parts):
         folds.data.progress("setting the limits", number / len(folds.parts))
         weights = fit_weights(levels.structure, fold.training, levels.pca(fold.training), components)
-        parts.append(weights.statistics(folds.data, judged_windows(fold, alpha)))
+        parts.append(weights.statistics(folds.data, judged[number]))
     return Statistics.join(parts)
 
 

@@ -1,6 +1,7 @@
 """Chooses the lags and the noise floor by how well they predict held-out history."""
 
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 
@@ -56,15 +57,17 @@ def choose_structure(data: TrainingData, lag_choices: range) -> tuple[Structure,
     wandering = find_wandering(folds, scales)
     samples = [_sample(folds, fold) for fold in folds.parts]
 
-    def loss(structure: Structure) -> float:
-        data.progress("choosing the lags", structure.lags / lag_choices.stop)
+    @cache
+    def loss(lags: int, noise: float) -> float:
+        data.progress("choosing the lags", lags / lag_choices.stop)
+        structure = Structure(lags, noise, scales, wandering)
         losses = [_losses(structure, *pair) for pair in zip(folds.parts, samples, strict=True)]
-        return float(np.median(np.concatenate(losses))) / len(scales) + _LAG_PRICE * structure.lags
+        return float(np.median(np.concatenate(losses))) / len(scales) + _LAG_PRICE * lags
 
-    candidates = (
-        Structure(lags, noise, scales, wandering) for lags in lag_choices for noise in _NOISE_FLOORS
-    )
-    best = min(candidates, key=loss)
+    # One at a time: wide windows are dear, and the best floor changes little with the lags.
+    noise = min(_NOISE_FLOORS, key=partial(loss, lag_choices[:2][-1]))
+    lags = min(lag_choices, key=lambda lags: loss(lags, noise))
+    best = Structure(lags, min(_NOISE_FLOORS, key=partial(loss, lags)), scales, wandering)
     if len(data.window_ends(best.lags)) > 1.02 * folds.total.count:
         # The history is so broken up that the shorter windows are many more.
         return choose_structure(data, range(best.lags, best.lags + 1))

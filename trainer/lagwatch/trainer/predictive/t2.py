@@ -10,8 +10,8 @@ from lagwatch.trainer.components import choose_components
 from lagwatch.trainer.folds import Folds
 from lagwatch.trainer.moments import Moments
 from lagwatch.trainer.pca import Pca, decompose
+from lagwatch.trainer.predictive.averages import robust_limit
 from lagwatch.trainer.predictive.drift import GROSS_SHIFT
-from lagwatch.trainer.predictive.spe import robust_limit
 from lagwatch.trainer.predictive.structure import Structure
 from lagwatch.trainer.settings import Settings
 

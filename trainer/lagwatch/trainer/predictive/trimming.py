@@ -6,13 +6,14 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from lagwatch.shared_format.arrays import Flags, Floats, Integers
+from lagwatch.trainer.blocks import split_at_gaps
 from lagwatch.trainer.data import TrainingData
 from lagwatch.trainer.folds import Fold, Folds
 from lagwatch.trainer.predictive.averages import outlier_bound
 from lagwatch.trainer.predictive.structure import Structure, choose_structure
 
 _DEVIATIONS = 7.5
-# Smaller spikes stay in: live data will have them too, so the limits must allow for them.
+# Times the bound. Smaller spikes stay in: live data will have them too, so the limits must allow for them.
 _GROSS_SPIKE = 20
 _ROUNDS = 3
 # Odd rows this near each other are one event.
@@ -48,7 +49,7 @@ def trim(data: TrainingData, lag_choices: range) -> Trimmed:
 
 def events(rows: Integers) -> list[Integers]:
     """Ascending rows, grouped where they lie close together."""
-    return np.split(rows, np.flatnonzero(np.diff(rows) > _BRIDGE) + 1) if len(rows) else []
+    return split_at_gaps(rows, _BRIDGE)
 
 
 def _odd_rows(structure: Structure, folds: Folds) -> Integers:

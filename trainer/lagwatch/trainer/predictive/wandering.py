@@ -12,7 +12,7 @@ from lagwatch.trainer.moments import Moments
 _UNSETTLED = 0.3
 _TRENDING = 0.6
 # The share of a tied tag's variance that the other tags may leave unexplained.
-_TIED_UP_TO = 0.2
+_TIED_UP_TO = 0.3
 # A fold's model can be arbitrarily wrong about a tag that moved in that fold alone.
 _MOST_STRAY = 0.3
 _RIDGE = 1e-3

@@ -55,7 +55,8 @@ def fit_weights(structure: Structure, moments: Moments, pca: Pca, components: in
         structure=structure,
         means=moments.mean,
         loadings=pca.loadings(components),
-        eigenvalues=np.maximum(pca.eigenvalues(components), structure.noise / 100),
+        # Exactly related tags give zero eigenvalues, which would turn rounding into alarms.
+        eigenvalues=np.maximum(pca.eigenvalues(components), structure.noise),
         errors=predictor.error_weights(),
         biases=predictor.bias_weights(),
     )
