@@ -78,6 +78,7 @@ def test_mistakes_get_a_message_and_lose_nothing(lagwatch, model_file, write_his
         ((model_file, data, "-o", data), "is an input"),
         ((model_file, data, "-o", data.with_name("no") / "o.csv"), "does not exist"),
         ((model_file, data, "-o", out, "--fault", "yesterday"), "not a period"),
+        ((model_file, "--report", out, data), "is not a report"),
         ((data, model_file), "not a lagwatch model"),
         ((model_file, data.with_name("absent.csv")), "absent.csv"),
         ((model_file,), "give DATA"),

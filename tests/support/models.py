@@ -74,7 +74,13 @@ def make_model(tags=5, lags=2, components=3, method="classic", dropped=(), **ove
             still_share=np.zeros(tags),
         ),
         "assessment": Assessment(
-            choices={}, dropped={}, warnings=(), exceed_rate=0.01, false_alarm_rate=1e-4
+            choices={},
+            dropped={},
+            warnings=(),
+            exceed_rate=0.01,
+            false_alarm_rate=1e-4,
+            grade="good",
+            trimmed=(),
         ),
         "provenance": Provenance(
             model_version="1",

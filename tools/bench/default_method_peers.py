@@ -10,7 +10,7 @@ from lagwatch.shared_format.window import unpack_symmetric
 
 
 class NumpyPredictive:
-    """Its `row` and `block` go on from the last call. The estimator for lost cells is kept while they stay."""
+    """`row` and `block` go on from the last call. The estimator is kept while the same cells are lost."""
 
     def __init__(self, model: Model) -> None:
         assert model.smoothing is not None

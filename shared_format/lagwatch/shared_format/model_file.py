@@ -19,7 +19,7 @@ MAX_FILE_BYTES = 256 * 2**20
 _FORMAT = "lagwatch-model"
 _DIGEST_BYTES = 32
 # A map of four entries, up to the version's value. Every format version starts so.
-_OPENING = b"\x84" + b"".join(map(msgpack.packb, ("format", _FORMAT, "version")))
+OPENING = b"\x84" + b"".join(map(msgpack.packb, ("format", _FORMAT, "version")))
 
 
 class _File(msgspec.Struct, forbid_unknown_fields=True):
@@ -81,10 +81,10 @@ def _check_size(size: int) -> None:
 
 
 def _check_opening(content: bytes) -> None:
-    if not content.startswith(_OPENING):
+    if not content.startswith(OPENING):
         raise ModelError("not a lagwatch model, or its first bytes are damaged or missing")
     unpacker = msgpack.Unpacker(max_buffer_size=9)
-    unpacker.feed(content[len(_OPENING) : len(_OPENING) + 9])
+    unpacker.feed(content[len(OPENING) : len(OPENING) + 9])
     try:
         version = unpacker.unpack()
     except (ValueError, msgpack.OutOfData):

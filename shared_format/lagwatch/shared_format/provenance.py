@@ -30,8 +30,8 @@ class Assessment(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     warnings: tuple[str, ...]
     exceed_rate: float  # expected share of normal samples over a limit
     false_alarm_rate: float  # expected false alarm episodes for each sample
-    grade: Grade = "good"
-    trimmed: tuple[tuple[int, int], ...] = ()  # start and stop of the rows of the history set aside as upsets
+    grade: Grade
+    trimmed: tuple[tuple[int, int], ...]  # start and stop of the rows of the history set aside as upsets
 
 
 class Profile(Struct, frozen=True, eq=False, kw_only=True, forbid_unknown_fields=True):

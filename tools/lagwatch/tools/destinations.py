@@ -4,6 +4,13 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from lagwatch.shared_format import InputError
+from lagwatch.shared_format.model_file import OPENING
+
+_KINDS = {
+    ".lwm": ("a model", OPENING),
+    ".html": ("a report", b"<!doctype html"),
+    ".csv": ("a table of scores", b"time,status,t2"),
+}
 
 
 def check_destinations(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
@@ -16,3 +23,13 @@ def check_destinations(outputs: Iterable[Path | None], inputs: Iterable[Path]) -
         if not place.parent.is_dir():
             raise InputError(f"cannot write {output}: the folder {output.parent} does not exist")
         taken[place] = "another output"
+
+
+def refuse_other_kind(output: Path | None, suffix: str) -> None:
+    """Running again replaces an output, but a slip such as `train -o jan.csv feb.csv` must not cost a file."""
+    if output is None or output.suffix.lower() == suffix or not output.is_file():
+        return
+    kind, opening = _KINDS[suffix]
+    with output.open("rb") as file:
+        if file.read(len(opening)) not in (b"", opening):
+            raise InputError(f"{output} exists and is not {kind}; choose another name to write to")

@@ -25,7 +25,9 @@ _LEAST_FROZEN = 60
 _STANDSTILL_FACTOR = 5
 _SELF_TEST_ROWS = 16
 _MOST_SPANS = 1000
-_NOT_ASSESSED = Assessment(choices={}, dropped={}, warnings=(), exceed_rate=1, false_alarm_rate=1)
+_NOT_ASSESSED = Assessment(
+    choices={}, dropped={}, warnings=(), exceed_rate=1, false_alarm_rate=1, grade="poor", trimmed=()
+)
 
 
 def assemble(prepared: Prepared, fitted: Fitted, settings: Settings) -> Model:

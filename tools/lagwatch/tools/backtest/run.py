@@ -10,6 +10,7 @@ from lagwatch.runtime.batch import Diagnosis
 from lagwatch.runtime.diagnosis import Blame, top_blame
 from lagwatch.shared_format import Model, Scores, Status
 from lagwatch.shared_format.arrays import Flags, Floats
+from lagwatch.trainer.blocks import runs
 from lagwatch.trainer.history import History
 
 BlockSink = Callable[[int, Floats, Diagnosis], None]
@@ -54,12 +55,6 @@ def backtest(
             sink(start, values, block)
         if progress:
             progress("scoring", (start + len(values)) / len(history))
-    spans = true_runs(scores.alarm)
-    episodes = [Episode(*span, tags) for span, tags in zip(spans, blamed, strict=True)]
+    starts, stops = runs(scores.alarm)
+    episodes = list(map(Episode, starts.tolist(), stops.tolist(), blamed))
     return Backtest(model, history, scores, episodes)
-
-
-def true_runs(flags: Flags) -> list[tuple[int, int]]:
-    """The start and stop of each run of True."""
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
-    return list(zip(edges[::2], edges[1::2], strict=True))

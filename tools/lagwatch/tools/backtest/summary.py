@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from lagwatch.shared_format.arrays import Flags
 from lagwatch.shared_format.results import STATUS_NAMES
-from lagwatch.tools.backtest.run import Backtest, Episode, true_runs
+from lagwatch.tools.backtest.run import Backtest, Episode
+from lagwatch.trainer.blocks import runs
 from lagwatch.trainer.selection import describe_row, period_rows
 
 
@@ -88,7 +89,7 @@ def evaluate(test: Backtest, faulty: Flags) -> Evaluation:
     false_alarms = sum(not faulty[episode.start] for episode in test.episodes)
     days = int(normal.sum()) * period / 86_400 if period else 0
     return Evaluation(
-        faults=[_fault(test, start, stop) for start, stop in true_runs(faulty)],
+        faults=[_fault(test, int(start), int(stop)) for start, stop in zip(*runs(faulty), strict=True)],
         detection=float(test.scores.exceeds[faulty].mean()),
         false_alarm_share=_share(test.scores.exceeds[normal]),
         false_alarms=false_alarms,

@@ -47,9 +47,11 @@ def _score(args: argparse.Namespace) -> "Summary":
     from lagwatch.tools.backtest.csv_output import CsvOutput
     from lagwatch.tools.backtest.run import backtest
     from lagwatch.tools.backtest.summary import summarise
-    from lagwatch.tools.destinations import check_destinations
+    from lagwatch.tools.destinations import check_destinations, refuse_other_kind
 
     check_destinations([args.output, args.report], [args.model, *args.data])
+    refuse_other_kind(args.output, ".csv")
+    refuse_other_kind(args.report, ".html")
     model = load(args.model)
     history = load_history(args.data, args, model=model)
     with ExitStack() as files:

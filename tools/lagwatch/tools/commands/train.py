@@ -47,12 +47,13 @@ def run(args: argparse.Namespace) -> int:
 
 def _train(args: argparse.Namespace) -> "Model":
     from lagwatch.shared_format import save
-    from lagwatch.tools.destinations import check_destinations
+    from lagwatch.tools.destinations import check_destinations, refuse_other_kind
     from lagwatch.trainer import train
 
     settings = training_settings(args)
     check_destinations([args.output, args.report], args.data)
-    _refuse_to_clobber(args.output)
+    refuse_other_kind(args.output, ".lwm")
+    refuse_other_kind(args.report, ".html")
     history = load_history(args.data, args)
     model = train(history, settings, Progress())
     save(model, args.output)
@@ -69,14 +70,3 @@ def _train_unit(args: argparse.Namespace) -> "Standing":
     from lagwatch.tools.site.ranking import training_standing
 
     return training_standing(_train(args))
-
-
-def _refuse_to_clobber(output: Path) -> None:
-    """Retraining replaces a model, but a slip such as `train -o jan.csv feb.csv` must not cost a history."""
-    from lagwatch.shared_format import InputError, ModelError, load
-
-    if output.suffix != ".lwm" and output.is_file() and output.stat().st_size:
-        try:
-            load(output)
-        except ModelError:
-            raise InputError(f"{output} exists and is not a model; choose another name to write to") from None

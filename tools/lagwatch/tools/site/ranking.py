@@ -3,9 +3,10 @@
 import argparse
 import logging
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 from lagwatch.shared_format import Model
+from lagwatch.shared_format.provenance import Grade
 from lagwatch.tools.console import print_json, print_table, printable
 from lagwatch.tools.site.execution import Job, Standing, run_locally, run_on_cluster
 from lagwatch.tools.site.manifest import Command, read_site
@@ -18,11 +19,16 @@ log = logging.getLogger(__name__)
 
 
 def training_standing(model: Model) -> Standing:
-    """Fewest warnings first, then fewest false alarms."""
+    """By verdict, then fewest warnings, then fewest false alarms."""
     assessment = model.assessment
     return Standing(
-        doubt=(len(assessment.warnings), model.false_alarms_per_day or assessment.false_alarm_rate),
+        doubt=(
+            get_args(Grade).index(assessment.grade),
+            len(assessment.warnings),
+            model.false_alarms_per_day or assessment.false_alarm_rate,
+        ),
         figures={
+            "Verdict": assessment.grade,
             "Tags": f"{len(model.used)} of {len(model.columns)}",
             "Rows": f"{model.provenance.rows:,}",
             "Warnings": str(len(assessment.warnings)),
