@@ -6,8 +6,7 @@ from asyncua.server.internal_session import InternalSession
 
 from lagwatch.tools.commissioning import address_space
 from lagwatch.tools.simulator.plant import TAGS
-from tests.support.plc import free_port
-from tests.support.simulator import PLAIN, custom_server
+from tests.support.simulator import PLAIN, custom_server, dead_url
 
 
 @pytest.fixture
@@ -81,6 +80,7 @@ def test_an_untrusted_or_absent_server_is_explained(lagwatch, plant_url):
     untrusted = lagwatch("browse", plant_url)
     assert untrusted.code == 1
     assert "lagwatch trust" in untrusted.err
-    absent = lagwatch("browse", f"opc.tcp://127.0.0.1:{free_port()}", *PLAIN)
+    with dead_url() as url:
+        absent = lagwatch("browse", url, *PLAIN)
     assert absent.code == 1
     assert "connection refused" in absent.err

@@ -10,8 +10,9 @@ from lagwatch.tools.commissioning import watching
 from lagwatch.tools.simulator.address_space import node_of
 from lagwatch.tools.simulator.plant import TAGS
 from tests.support.gateway import monitor_section, write_config
-from tests.support.plc import Plc, free_port, node
+from tests.support.plc import Plc, node
 from tests.support.relay import Relay
+from tests.support.simulator import dead_url
 
 SIMULATED = {tag: node_of(tag) for tag in TAGS}
 EXTRAS = {"Recipe": {"type": "String", "value": "A"}, "Grade": {"type": "Int16", "value": 2}}
@@ -125,12 +126,32 @@ def test_the_mode_picks_the_model(check, plc, plant_model, plant_rows, mode, fai
 
 
 def test_a_damaged_model_and_an_absent_server_are_both_reported(check):
-    check(f"opc.tcp://127.0.0.1:{free_port()}")
-    model = Path("reactor.lwm")
-    model.write_bytes(model.read_bytes()[:-1])
-    connection, damage = check.again("gateway.toml")["fail"]
+    with dead_url() as url:
+        check(url)
+        model = Path("reactor.lwm")
+        model.write_bytes(model.read_bytes()[:-1])
+        connection, damage = check.again("gateway.toml")["fail"]
     assert "connection refused" in connection
     assert "checksum does not match" in damage
+
+
+def test_outputs_are_checked_without_being_used(check, plc, plant_rows):
+    plc.play(TAGS, plant_rows[:100])
+    outputs = f"""
+        [outputs.page]
+        port = {plc.port}
+        [outputs.mqtt]
+        host = "127.0.0.1"
+        ca_file = "absent.pem"
+        [outputs.writeback]
+        heartbeat = "{node("Grade")}"
+        [outputs.writeback.monitors.reactor]
+        status = "{node("Nowhere")}"
+    """
+    found = check(plc.url, watch=0.3, more=outputs)
+    assert [line.partition(":")[0] for line in found["fail"]] == ["mqtt", "write-back"]
+    assert "is in use" in found["warn"][0]
+    assert not plc.stats["writes"]
 
 
 def test_a_state_folder_that_cannot_be_made_is_a_no_go(check, plc, plant_rows):

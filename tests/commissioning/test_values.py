@@ -79,6 +79,12 @@ def test_wrong_units_are_named(plant_model, plant_rows, tag, factor, offset, wor
     assert words in found.detail
 
 
+def test_a_unit_that_shrinks_a_tag_about_zero_is_caught(plant_rows):
+    rows = np.column_stack([plant_rows, np.random.default_rng(0).normal(size=len(plant_rows))])
+    (found,) = failures(fit(rows[:2500], period=1.0), rows[2600:2621] * ([1] * 17 + [0.001]))
+    assert (found.tags, "wrong units" in found.detail) == (("x17",), True)
+
+
 def test_several_mistakes_do_not_hide_each_other(plant_model, plant_rows):
     polls = plant_rows[:41].copy()
     polls[:, [0, 3]], polls[:, [6, 8]] = polls[:, [3, 0]], polls[:, [8, 6]]

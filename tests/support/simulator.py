@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -88,3 +89,11 @@ def simulate_command(folder, *words):
         yield process.stdout.readline().split()[-1]
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == 0
+
+
+@contextmanager
+def dead_url():
+    """A port that is held, so that nothing else can answer on it, but refuses connections."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"opc.tcp://127.0.0.1:{held.getsockname()[1]}"

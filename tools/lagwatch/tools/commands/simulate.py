@@ -48,6 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     import asyncio
 
+    from lagwatch.runtime.certificates import fingerprint
     from lagwatch.tools.simulator.server import simulate, simulator_identity
     from lagwatch.tools.stopping import run_until_stopped
 
@@ -56,10 +57,12 @@ def run(args: argparse.Namespace) -> int:
     if not 0 < args.speed < float("inf"):
         raise InputError(f"--speed is {args.speed}; give a factor above zero")
     feed = _file_feed(args) if args.data else _plant_feed(args)
+    identity = simulator_identity(args.state_dir)
 
     async def serve() -> None:
-        async with simulate(feed, args.port, simulator_identity(args.state_dir)) as url:
+        async with simulate(feed, args.port, identity) as url:
             print(f"Serving {len(feed.tags)} tags at {url}", flush=True)
+            log.info("Its certificate's SHA-256: %s", fingerprint(identity.certificate))
             log.info("A new row every %g s. Ctrl-C stops it.", feed.interval)
             await asyncio.Event().wait()
 

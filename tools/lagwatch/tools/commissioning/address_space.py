@@ -95,7 +95,7 @@ class Browser:
             RequestedMaxReferencesPerNode=ua.UInt32(_REFERENCES_PER_PAGE), NodesToBrowse=wanted
         )
         try:
-            return await self._connection.client.uaclient.browse(request)
+            return list(await self._connection.client.uaclient.browse(request))
         except ua.UaStatusCodeError as error:
             if error.code not in _TOO_MANY or len(nodes) == 1:
                 raise

@@ -13,10 +13,10 @@ from lagwatch.runtime.gateway.models import Fitted, load_fitted
 from lagwatch.runtime.gateway.monitor import Monitor
 from lagwatch.runtime.opcua.connection import Connection, connect
 from lagwatch.runtime.opcua.pins import Pins
-from lagwatch.runtime.outputs.writeback.targets import find_targets
 from lagwatch.shared_format import InputError, JobError, ModelError
 from lagwatch.tools.commissioning.browsing import units_of
 from lagwatch.tools.commissioning.findings import Finding
+from lagwatch.tools.commissioning.output_checks import judge_outputs, judge_writeback
 from lagwatch.tools.commissioning.tag_checks import judge_quality, judge_read_time, judge_units
 from lagwatch.tools.commissioning.values import judge_values
 from lagwatch.tools.commissioning.watching import Watch, watch_nodes
@@ -26,7 +26,7 @@ async def run_checks(
     config: Config, seconds: float | None, progress: Callable[[str, float], None]
 ) -> list[Finding]:
     """Findings about the whole gateway come first, and then each monitor's."""
-    general, own, monitors = [_state_folder(config.state_dir), *_mqtt(config)], {}, []
+    general, own, monitors = [_state_folder(config.state_dir), *judge_outputs(config.outputs)], {}, []
     for settings in config.monitors:
         monitor, own[settings.name] = _load(settings)
         monitors += [monitor] if monitor else []
@@ -36,7 +36,7 @@ async def run_checks(
             connection.pins = Pins(config.state_dir, config.opcua.url)
             watches = await _watch(connection, monitors, seconds, progress)
             general += [judge_read_time(watch) for watch in watches.values()]
-            general += await _writeback(connection, config)
+            general += await judge_writeback(connection, config)
             for monitor in monitors:
                 own[monitor.name] += await _judge(connection, monitor, watches[monitor.period])
     except (JobError, InputError, OSError) as error:
@@ -56,29 +56,6 @@ def _state_folder(folder: Path) -> Finding:
         return Finding("state", "pass", f"{folder} can be written")
     advice = "Set `state_dir` to a folder that the gateway's user may write to, and check as that user."
     return Finding("state", "fail", f"{folder} cannot be written", advice)
-
-
-def _mqtt(config: Config) -> list[Finding]:
-    if config.outputs.mqtt is None:
-        return []
-    from lagwatch.runtime.outputs.mqtt.link import Broker
-
-    try:
-        Broker.load(config.outputs.mqtt)
-    except (InputError, OSError) as error:
-        return [Finding("mqtt", "fail", str(error), "Correct [outputs.mqtt].")]
-    return [Finding("mqtt", "pass", "its files and secrets are in order; the broker was not tried")]
-
-
-async def _writeback(connection: Connection, config: Config) -> list[Finding]:
-    if config.outputs.writeback is None:
-        return []
-    try:
-        targets, problems = await find_targets(connection, config)
-    except InputError as error:
-        return [Finding("write-back", "fail", str(error), "Correct [outputs.writeback].")]
-    failures = [Finding("write-back", "fail", problem) for problem in problems]
-    return failures or [Finding("write-back", "pass", f"{len(targets)} nodes can be written; none was")]
 
 
 def _load(settings: MonitorSettings) -> tuple[Monitor | None, list[Finding]]:

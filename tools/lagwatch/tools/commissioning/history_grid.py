@@ -42,7 +42,7 @@ class Grid:
         # When every tag falls silent for this long, the logging has stopped.
         self._silence = max(10 * min(spacings, default=0), self.period)
         stamps = np.concatenate([trend.times for trend in trends])
-        self._next = _phase(stamps, self.period)
+        self._next = _phase(stamps, min([self.period, *map(_tidy, spacings)]))
         self._skip_to(max(start, int(stamps.min())))
         self._in_gap = True
 

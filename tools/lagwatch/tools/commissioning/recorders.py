@@ -26,8 +26,12 @@ async def record_live(
     progress: Callable[[str, float], None],
 ) -> None:
     """While the server is away the rows are empty, and the link keeps trying."""
+    reported = {""}
 
-    def write(time: int, reading: Reading, _problem: str) -> None:
+    def write(time: int, reading: Reading, problem: str) -> None:
+        if link.connection and problem not in reported:  # the link reports outages itself
+            reported.add(problem)
+            log.warning("A row is empty: %s. If that happens often, choose a longer --period.", problem)
         recording.write(np.array([time]), reading.values[None])
         if rows:
             progress("recording", recording.rows / rows)

@@ -85,15 +85,24 @@ class _Pager:
         self.reached = start - 1
 
     async def open(self) -> None:
-        """A tag that is logged on change may have got its value long before the start."""
-        result = await self._request(self._details(values=2, bounds=True))
-        await self._release(result)
-        times, values = _decode(result)
-        self.trend.extend(times[times <= self.reached], values[times <= self.reached])
+        """A tag that is logged on change may have got its value long before the start.
+
+        Some servers give that value as a bound, and others only when asked to read backwards.
+        """
+        start = self.reached + 1
+        for details in (_details(start, self._end, 2, bounds=True), _details(start, 0, 3)):
+            result = await self._request(details)
+            await self._release(result)
+            times, values = _decode(result)
+            # A server that answers a backward read oldest first has not given the latest value.
+            if (times < start).any() and (details.ReturnBounds or (np.diff(times) <= 0).all()):
+                latest = np.argmax(np.where(times < start, times, times.min() - 1))
+                self.trend.extend(times[[latest]], values[[latest]])
+                break
         await self.turn()
 
     async def turn(self) -> None:
-        details, point = self._details(_PAGE_VALUES, bounds=False), None
+        details, point = _details(self.reached + 1, self._end, _PAGE_VALUES), None
         for _ in range(_MOST_EMPTY_PAGES):
             result = await self._request(details, point)
             if result.StatusCode.is_bad() and (result.StatusCode.value not in _NO_HISTORY or point):
@@ -105,22 +114,16 @@ class _Pager:
         else:
             raise self._failure("it sends page after page with nothing new")
         await self._release(result)
-        self.trend.extend(times[new], values[new])
+        order = np.argsort(times[new], kind="stable")
+        self.trend.extend(times[new][order], values[new][order])
         self.reached = int(times[new].max(initial=self.reached))
-        self.trend.complete = not new.any() or self.reached >= self._end - 1
-
-    def _details(self, values: int, bounds: bool) -> ua.ReadRawModifiedDetails:
-        return ua.ReadRawModifiedDetails(
-            IsReadModified=False,
-            StartTime=to_datetime(self.reached + 1),
-            EndTime=to_datetime(self._end + 1),  # the standard leaves the end itself out
-            NumValuesPerNode=values,
-            ReturnBounds=bounds,
-        )
+        self.trend.complete = not new.any() or self.reached >= self._end
 
     async def _release(self, result: ua.HistoryReadResult) -> None:
         if result.ContinuationPoint:
-            await self._request(self._details(1, bounds=False), result.ContinuationPoint, release=True)
+            # One value, as some servers take a release for a request to go on.
+            details = _details(self.reached + 1, self._end, 1)
+            await self._request(details, result.ContinuationPoint, release=True)
 
     async def _request(
         self, details: ua.ReadRawModifiedDetails, point: bytes | None = None, release: bool = False
@@ -144,8 +147,18 @@ class _Pager:
         return JobError(f"the server would not give the history of {printable(self._tag.name)}: {reason}")
 
 
+def _details(start: int, end: int, values: int, bounds: bool = False) -> ua.ReadRawModifiedDetails:
+    return ua.ReadRawModifiedDetails(
+        IsReadModified=False,
+        StartTime=to_datetime(start),
+        # The standard leaves the end itself out, and some servers count in milliseconds.
+        EndTime=to_datetime(end + 1000),
+        NumValuesPerNode=values,
+        ReturnBounds=bounds,
+    )
+
+
 def _decode(result: ua.HistoryReadResult) -> tuple[Integers, Floats]:
-    """In time order."""
     epoch, microsecond = to_datetime(0), timedelta(microseconds=1)
     stored = [
         ((stamp - epoch) // microsecond, number_in(value))
@@ -153,5 +166,4 @@ def _decode(result: ua.HistoryReadResult) -> tuple[Integers, Floats]:
         if (stamp := value.SourceTimestamp or value.ServerTimestamp)
         and not (value.StatusCode and value.StatusCode.value == ua.StatusCodes.BadBoundNotFound)
     ]
-    stored.sort(key=lambda entry: entry[0])
     return np.array([time for time, _ in stored], np.int64), np.array([number for _, number in stored], float)

@@ -63,8 +63,19 @@ class _Judge:
         outside = np.maximum(profile.low[tag] - values, values - profile.high[tag])
         return float(np.nanquantile(outside, 0.75) / self._relations.deviation[tag])
 
+    def _is_stray(self, tag: int) -> bool:
+        values, profile = self._polls[:, tag], self._model.profile
+        if self._beyond(values, tag) > _FAR:
+            return True
+        # A tag that swings about zero stays in range when its unit is too large, but hugs zero.
+        # One that only left zero in rare spikes does so too.
+        deviation, sizes = profile.deviation[tag], np.abs(values[:: self._stride])
+        swings = all(deviation < reach < 6 * deviation for reach in (-profile.low[tag], profile.high[tag]))
+        usual_step = profile.step_deviation[tag]
+        return bool(swings and len(sizes) >= _ENOUGH_SCORED and 0 < np.nanmax(sizes) < usual_step / 20)
+
     def _far_from_range(self) -> Iterator[Finding]:
-        strays = [tag for tag in self._sound if self._beyond(self._polls[:, tag], tag) > _FAR]
+        strays = [tag for tag in self._sound if self._is_stray(tag)]
         self._sound = [tag for tag in self._sound if tag not in strays]
         unexplained = list(strays)
         while strays:
@@ -103,20 +114,25 @@ class _Judge:
             rows = self._rows()
             first, second, gain = self._relations.best_swap(rows, self._sound)
             left = self._relations.misfit(swapped(rows, first, second), self._sound, [first, second])
-            if not (gain > max(beyond_luck, 2 * left) or (gain > 0 and self._swap_ends_alarm(first, second))):
+            if gain <= 0 or not self._swap_holds(first, second, gain > max(beyond_luck, 2 * left)):
                 return
             yield self._undo_swap(first, second)
 
-    def _swap_ends_alarm(self, first: int, second: int) -> bool:
-        before, _ = self._score(self._polls)
-        after, _ = self._score(swapped(self._polls, first, second))
-        return len(before) >= _ENOUGH_SCORED and bool(before.mean() > _ALARMING > 3 * after.mean())
+    def _swap_holds(self, first: int, second: int, fits_far_better: bool) -> bool:
+        """Real plants stray beyond chance, so where there are enough samples, scoring decides."""
+        samples = self._polls[:: self._stride]
+        before, _ = self._score(samples)
+        if len(before) < _ENOUGH_SCORED:
+            return fits_far_better
+        after, _ = self._score(swapped(samples, first, second))
+        return bool(before.mean() > _ALARMING and (fits_far_better or after.mean() < _ALARMING / 3))
 
     def _undo_swap(self, first: int, second: int) -> Finding:
         one, other = (self._model.tags[tag] for tag in sorted((first, second)))
         detail = f"{one} and {other} look swapped: {self._reading(first)}; {self._reading(second)}"
         self._polls = swapped(self._polls, first, second)
-        return Finding(_CHECK, "fail", detail, "Exchange their nodes in the config.", (one, other))
+        advice = "Exchange their nodes in the config. If those are right, check the wiring and the PLC."
+        return Finding(_CHECK, "fail", detail, advice, (one, other))
 
     def _out_of_range(self, tag: int) -> Finding:
         detail, advice = self._reading(tag), _WRONG_NODE
@@ -147,13 +163,13 @@ class _Judge:
             + " in training"
         )
 
-    def _score(self, polls: Floats) -> tuple[Floats, list[str]]:
+    def _score(self, samples: Floats) -> tuple[Floats, list[str]]:
         """Whether each scored sample was over a limit, and the tags most to blame for those that were."""
         model = self._model
         self._scorer.reset()
         scorer, row = self._scorer, np.full(len(model.columns), np.nan)
         over, blame = [], np.zeros(len(model.columns))
-        for sample in polls[:: self._stride]:
+        for sample in samples:
             row[list(model.used)] = sample
             scorer.step(row)
             if not math.isnan(scorer.spe):
@@ -163,7 +179,7 @@ class _Judge:
         return np.array(over, float), [model.columns[column] for column in worst]
 
     def _trial_run(self) -> Finding:
-        over, blamed = self._score(self._polls)
+        over, blamed = self._score(self._polls[:: self._stride])
         if len(over) < _ENOUGH_SCORED:
             return self._agreement()
         detail = f"{over.sum():.0f} of {len(over)} samples over a limit"

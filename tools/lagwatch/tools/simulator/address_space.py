@@ -8,7 +8,6 @@ from typing import Any
 
 from asyncua import Server, ua
 from asyncua.common.callback import CallbackType
-from asyncua.server.history import HistoryDict
 
 from lagwatch.tools.simulator.playback import Playback
 
@@ -24,11 +23,13 @@ def node_of(tag: str) -> str:
     return f"nsu={NAMESPACE};s={tag}"
 
 
-class PlantNodes(HistoryDict):
-    """Every variable answers from the playback's one current row, which changes only between requests."""
+class PlantNodes:
+    """Every variable answers from the playback's one current row, which changes only between requests.
+
+    It is also the server's history storage, whose interface is `read_node_history` and `stop`.
+    """
 
     def __init__(self, server: Server, playback: Playback) -> None:
-        super().__init__()
         self._server, self._playback = server, playback
         self._columns: dict[ua.NodeId, int] = {}
 
@@ -64,6 +65,9 @@ class PlantNodes(HistoryDict):
 
     def _current(self, node: ua.NodeId, *_: object) -> ua.DataValue:
         return _data_value(self._playback.row[self._columns[node]], self._playback.time)
+
+    async def stop(self) -> None:
+        pass
 
     async def read_node_history(
         self, node_id: ua.NodeId, start: datetime | None, end: datetime | None, nb_values: int
