@@ -39,6 +39,8 @@ SAME = {
     "spaces and decimal commas": wide(separator="  ", number=german),
     "spaces under date and time": wide(separator=" ", heading="Date Time"),
     "aligned with a rule": [wide(separator="    ")[0], "---- ---- ---- ----", *wide(separator="    ")[1:]],
+    "spaces and an unnamed time": wide(separator=" ", heading=""),
+    "epoch under an unknown heading": wide(heading="Wann", time=lambda moment: str(micros(moment) // 1000)),
     "padded": wide(separator=" , "),
     "padded quotes": [", ".join(f'"{cell}"' for cell in line.split(",")) for line in CLEAN],
     "all quoted": [",".join(f'"{cell}"' for cell in line.split(",")) for line in CLEAN],
@@ -198,6 +200,21 @@ def test_a_cut_off_last_row_is_left_out(read):
         assert "line 61" in history.notes[0]
 
 
+def test_a_last_number_that_is_cut_off_is_left_out(read):
+    lines = wide(values=VALUES[:, ::-1], tags=TAGS[::-1])
+    cut = lines[-1][: lines[-1].rindex(",") + 3]
+    assert_table(read("\n".join([*lines[:-1], cut]).encode()), VALUES[:-1, ::-1], TIMES[:-1], TAGS[::-1])
+
+
+def test_many_small_files_share_one_spill(read, tiny_blocks):
+    assert_table(read(*([HEAD, *BODY[start : start + 5]] for start in range(0, 60, 5))))
+
+
+def test_numbered_tags_of_a_long_table(read):
+    lines = ["time,point_id,value", *(f"{b},{TAGS.index(a) + 7},{c}" for a, b, c in records())]
+    assert_table(read(lines), tags=("7", "8", "9"))
+
+
 def test_a_row_may_lack_its_empty_last_cells(read):
     lines = [line.rstrip(",") for line in with_cell(CLEAN, 9, 3, "")]
     assert_table(read(lines), with_holes((9, 2)))
@@ -214,7 +231,10 @@ def test_state_words_with_spaces_in_a_whitespace_table(read):
         ([*CLEAN[:30], "time,TI102,FI101,PI103", *CLEAN[30:]], "line 31 is another header"),
         ([*CLEAN[:30], "time,A,B,C", *CLEAN[30:]], "line 31 is another header"),
         (with_cell(CLEAN, 9, 1, "1250,5"), "line 11 has 5 cells"),
-        (wide(number=german), "header on line 1 has 4"),
+        (wide(number=german), "line 2 has 7 cells"),
+        (with_cell([HEAD, *(line + "," for line in BODY)], 9, 1, "1250,5"), "line 11 has 5 cells"),
+        (["FI101", "Time,Value", f"{TIMES[0]},1", "TI102", "Time,Value", f"{TIMES[1]},2"], "another t"),
+        ([",".join(cells) for cells in zip(*(line.split(",") for line in CLEAN), strict=True)], "transpose"),
         ([*CLEAN[:10], f"{TIMES[9]},84.1,3.2", *CLEAN[11:]], "line 11 has fewer cells"),
         (with_cell(CLEAN, 9, 1, '"1250.5'), "quotation mark"),
         (wide(tags=("FI101", "TI102", "FI101")), "named FI101"),

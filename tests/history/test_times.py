@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from lagwatch.shared_format import InputError
-from lagwatch.trainer.history import ReadOptions, parse_instant, parse_span
+from lagwatch.trainer.history import ReadOptions, parse_instant
 from tests.support.exports import (
     TAGS,
     TIMES,
@@ -161,6 +161,7 @@ def test_a_late_row_or_another_file_settles_day_and_month(read, tiny_blocks):
         (with_cell(wide(time=styled("%d/%m/%Y %T")), 9, 0, "03/14/2025 10:09:00"), {}, "different orders"),
         (wide(time=styled("%d/%m/%Y %T")), {"time_format": "%m/%d/%Y %H:%M:%S"}, "line 2: cannot read"),
         (wide(time=styled("%Y-%j %T")), {}, "--time-format"),
+        (wide(moments(300), readings(300), time=styled("%F %I:%M")), {}, "12-hour clock"),
         (wide(time=styled("%T")), {}, "no date"),
         (wide(time=styled("%F %T CST")), {}, "--timezone"),
         (wide(), {"time_column": "tme"}, "did you mean time"),
@@ -254,9 +255,6 @@ def test_a_year_of_hourly_local_time(read):
 
 def test_instants_in_options():
     assert parse_instant("2025-03-14 11:00", "Europe/Berlin") == micros(TIMES[0])
-    assert parse_span("2025-03-14T10:00Z..2025-03-14 10:01", None) == (micros(TIMES[0]), micros(TIMES[1]))
     for text in ("04/03/2025", "2025-10-26 02:30", "2025-03-30 02:30"):
         with pytest.raises(InputError):
             parse_instant(text, "Europe/Berlin")
-    with pytest.raises(InputError, match="ends before"):
-        parse_span("2025-03-14..2025-03-13")

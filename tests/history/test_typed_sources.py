@@ -59,6 +59,12 @@ def test_words_and_errors_in_a_workbook_are_missing(tmp_path):
     assert_table(read_history(workbook(tmp_path, Data=[HEADER, *rows])), with_holes((50, 0), (51, 1)))
 
 
+def test_dates_that_excel_half_converted_are_refused(tmp_path):
+    rows = [HEADER, [TIMES[0].replace(month=12, day=3), 1, 2, 3], ["13/03/2025 10:00", 1, 2, 3]]
+    with pytest.raises(InputError, match="swapped"):
+        read_history(workbook(tmp_path, Data=rows))
+
+
 def test_two_sheets_of_data_need_a_choice(tmp_path):
     path = workbook(tmp_path, March=[HEADER, *ROWS], April=[HEADER, *ROWS[:30]])
     with pytest.raises(InputError, match=r"March, April.*--sheet"):

@@ -26,6 +26,7 @@ def test_thousands(read, marks, separator):
         ('"1,23,456.5"', 123456.5),
         (" 7 ", 7),
         (".5", 0.5),
+        ("\uff11\uff12\uff0e5", 12.5),
     ],
 )
 def test_spellings(read, cell, value):

@@ -10,6 +10,7 @@ from lagwatch.shared_format.arrays import Integers
 from lagwatch.shared_format.errors import InputError
 from lagwatch.trainer.history.days import CLOCK, MIDNIGHT, ORDERS, OTHER_CLOCKS, Day, read_day
 from lagwatch.trainer.history.instants import DAY, SECOND
+from lagwatch.trainer.history.source import PADDING
 
 UNREAD, LOCAL, ZONED = range(3)  # the first entries of Clock.days, for times that need no date added
 
@@ -86,7 +87,7 @@ class Clock:
             keys[micros < -50_000_000_000 * SECOND] = UNREAD  # %Y took a year of two digits as it stood
         rest = np.flatnonzero(keys == UNREAD)
         if len(rest):
-            micros[rest], keys[rest] = self._read_freely(cells.gather(rest).str.strip_chars(" \t\r\"'="))
+            micros[rest], keys[rest] = self._read_freely(cells.gather(rest).str.strip_chars(PADDING + "\"'="))
         return micros, keys
 
     def _strftime(self, cells: pl.Series) -> str | None:

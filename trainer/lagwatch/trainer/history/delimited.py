@@ -17,9 +17,10 @@ from lagwatch.shared_format.errors import InputError
 from lagwatch.trainer.history import dialect
 from lagwatch.trainer.history.limits import MAX_LINE
 from lagwatch.trainer.history.numbers import is_number
-from lagwatch.trainer.history.source import HEAD_ROWS, Chunk, text_frame
+from lagwatch.trainer.history.source import HEAD_ROWS, Chunk, text_frame, too_many_cells
 
 CHUNK_BYTES = 2**23
+_HEAD_CHARACTERS = 2**18
 _NAME_ENCODING = "name its encoding, as in --encoding cp1252, utf-16 or gb18030"
 
 
@@ -34,9 +35,11 @@ class Delimited:
         with self._open() as (text, _):
             while len(lines) < HEAD_ROWS and (line := _read_line(text)):
                 lines.append(line if lines else line.removeprefix("\ufeff"))
+                if len(lines) >= 40 and len(lines) * len(line) > _HEAD_CHARACTERS:
+                    break
             if not any(line.strip() for line in lines):
                 raise InputError("the file is empty")
-            if "\0" in lines[0]:
+            if "\0" in lines[0].rstrip("\0\n")[:4]:
                 raise InputError(f"this is not {encoding} text; if it is text at all, {_NAME_ENCODING}")
             self.separator: str | None = dialect.find_separator(lines)
             self.head, self._lines_before = dialect.split_head(lines, self.separator)
@@ -60,7 +63,7 @@ class Delimited:
         line = self._lines_before[start] + 1
         size = self._path.stat().st_size
         with self._open() as (text, file):
-            stream: IO[Any] = text.buffer if self._is_plain else text
+            stream: Any = text.buffer if self._is_plain else text
             for _ in range(line - 1):
                 stream.readline()
             while data := _read_block(stream):
@@ -73,7 +76,7 @@ class Delimited:
                     cells = _parse_ragged(data, separator, width, line)
                 chunk = Chunk.whole(cells, line, file.tell() / size)
                 chunk.short[_short_rows(data, separator, cells)] = True
-                yield replace(chunk, cut_off=not data.endswith(b"\n") and bool(chunk.short[-1:].any()))
+                yield replace(chunk, open_ended=len(cells) > 0 and not data.endswith(b"\n"))
                 line += len(cells)
 
 
@@ -137,22 +140,16 @@ def _parse_ragged(data: bytes, separator: str, width: int, line: int) -> pl.Data
         if any(cell.count("\n") and cell.count(separator) >= width - 1 for cell in row):
             raise InputError(f"line {line + at} opens a quotation mark that takes in the rows after it")
         if len(row) > width and "".join(row[width:]).strip() and any(is_number(cell.strip()) for cell in row):
-            raise InputError(
-                f"line {line + at} has {len(row)} cells where the header has {width}; name every column, "
-                "and put quotes around each cell that holds the separator"
-            )
+            raise too_many_cells(line + at, len(row), width)
     return text_frame(rows, width)
 
 
 def _short_rows(data: bytes, separator: str, cells: pl.DataFrame) -> list[int]:
     """Polars pads them, and then they look like rows whose last cells are empty."""
     last = cells.to_series(-1)
-    quoted = b'"' in data
-    if not last.null_count() or (
-        not quoted and data.count(separator.encode()) == len(cells) * (cells.width - 1)
-    ):
+    if not last.null_count() or data.count(separator.encode()) == len(cells) * (cells.width - 1):
         return []
-    if quoted:
+    if b'"' in data:
         return [at for at, row in enumerate(_rows(data, separator)) if len(row) < cells.width]
     lines, between = data.split(b"\n"), separator.encode()
     return [at for at in last.is_null().arg_true() if lines[at].count(between) < cells.width - 1]

@@ -8,6 +8,7 @@ import polars as pl
 
 from lagwatch.trainer.history.days import time_kind
 from lagwatch.trainer.history.numbers import is_number
+from lagwatch.trainer.history.source import PADDING
 
 WHITESPACE = " "
 
@@ -47,7 +48,9 @@ def split_head(lines: Sequence[str], separator: str) -> tuple[list[list[str]], l
     """The rows, and the number of lines before each: a quoted heading may run over several."""
     if separator != WHITESPACE:
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        parsed = [([" ".join(cell.strip().splitlines()) for cell in row], reader.line_num) for row in reader]
+        parsed = [
+            ([" ".join(cell.strip(PADDING).splitlines()) for cell in row], reader.line_num) for row in reader
+        ]
         return [row for row, _ in parsed], [0, *(end for _, end in parsed)]
     rows = [split_line(line, separator) for line in lines]
     widths = sorted(len(row) for row in rows if row)

@@ -11,6 +11,7 @@ import polars as pl
 from lagwatch.shared_format.errors import InputError
 from lagwatch.trainer.history.source import HEAD_ROWS, Chunk
 from lagwatch.trainer.history.store import spans
+from lagwatch.trainer.history.words import is_time_heading
 
 QUERY_CELLS = 2**24
 
@@ -79,7 +80,7 @@ def memory_frame(data: Any) -> Frame:
     columns = [(str(name), column) for name, column in data.items()]
     levels = [data.index.get_level_values(level) for level in range(data.index.nlevels)]
     for level in reversed(levels):
-        if level.name is not None or level.dtype.kind in "MmO":
+        if level.dtype.kind in "MmO" or is_time_heading(str(level.name)):
             columns.insert(0, (str(level.name or "index"), level.to_series()))
     series = [_from_pandas(column).alias(str(at)) for at, (_, column) in enumerate(columns)]
     return Frame("the frame", pl.DataFrame(series).lazy(), [name for name, _ in columns])

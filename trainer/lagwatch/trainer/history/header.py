@@ -9,9 +9,10 @@ from lagwatch.shared_format.errors import InputError
 from lagwatch.shared_format.spreadsheet import from_text
 from lagwatch.trainer.history import words
 from lagwatch.trainer.history.days import time_kind
+from lagwatch.trainer.history.dialect import WHITESPACE
 from lagwatch.trainer.history.limits import MAX_FILE_COLUMNS, check_size
 from lagwatch.trainer.history.numbers import is_number
-from lagwatch.trainer.history.source import Source
+from lagwatch.trainer.history.source import Source, too_many_cells
 
 TIME_KINDS = ("stamp", "date", "clock")
 _SAMPLE = 9
@@ -49,24 +50,29 @@ def find_header(source: Source) -> Header:
     kinds = [_kind_of(body, place) for place in range(width)]
     header, start = (0, 1) if source.has_schema else _locate(rows, kinds)
     headings = [] if header is None else _headings(rows[header], source.has_schema)
-    units = next((row for row in rows[:start] if row is not rows[header or 0] and _is_unit_row(row)), [])
-    if header and not units and _is_unit_row(rows[0]):
-        units = rows[0]
+    units = next((row for at, row in enumerate(rows[:start]) if at != header and _is_unit_row(row)), [])
     data = [row for row in rows[start:] if any(row)]
+    if header is not None:
+        headings = _checked(headings, kinds, source.separator)
     # Cells past the header must be empty, as after a trailing separator.
     width = max(len(headings), Counter(map(len, data)).most_common(1)[0][0])
     columns = []
-    for place in range(width):
+    for place, kind in enumerate((kinds + ["empty"] * width)[:width]):
         heading, unit = _cell(headings, place), _cell(units, place)
         unit = words.split_unit(unit)[1] or unit or words.split_unit(heading)[1]
-        kind = kinds[place] if place < len(kinds) else "empty"
         columns.append(Column(place, heading, unit, kind, [_cell(row, place) for row in data]))
-    if header is not None and any(column.kind != "empty" for column in columns[len(headings) :]):
-        raise InputError(
-            f"the rows have {width} cells but the header on line {header + 1} has {len(headings)}; name "
-            "every column, and put quotes around each cell that holds the separator"
-        )
+    for at, row in enumerate(rows[start:], start + 1) if header is not None else ():
+        if any(row[len(headings) : width]) and any(map(is_number, row)):
+            raise too_many_cells(at, width, len(headings))
     return Header(columns, start, header is not None)
+
+
+def _checked(headings: Row, kinds: list[str], separator: str | None) -> Row:
+    if sum(time_kind(heading) == "stamp" for heading in headings[:20]) > 2:
+        raise InputError("the times run along the header; transpose the table, so that each tag is a column")
+    # Where spaces separate the cells, an empty heading over the times leaves no trace.
+    lacks_first = len(headings) == len(kinds) - 1 and kinds[0] == "stamp" and separator == WHITESPACE
+    return ["", *headings] if lacks_first and not words.is_time_heading(headings[0]) else headings
 
 
 def _cell(row: Row, place: int) -> str:

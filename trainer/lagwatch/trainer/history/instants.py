@@ -43,17 +43,6 @@ def parse_instant(text: str, timezone: str | None = None) -> int:
     return (moment - _EPOCH) // _MICROSECOND
 
 
-def parse_span(text: str, timezone: str | None = None) -> tuple[int, int]:
-    """The two ends of FROM..TO."""
-    first, dots, last = text.partition("..")
-    if not dots:
-        raise InputError(f"{text!r} is not a period; write it as 2025-03-14T10:00..2025-03-14T12:30")
-    start, end = parse_instant(first, timezone), parse_instant(last, timezone)
-    if end < start:
-        raise InputError(f"the period {text!r} ends before it starts")
-    return start, end
-
-
 def format_instant(microseconds: int) -> str:
     """ISO 8601 UTC, with a fraction only if there is one."""
     return (_EPOCH + int(microseconds) * _MICROSECOND).isoformat().replace("+00:00", "Z")

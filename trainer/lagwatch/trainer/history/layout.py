@@ -35,11 +35,16 @@ class Layout:
 
 def find_layouts(header: Header, name: str, options: ReadOptions, notes: list[str]) -> list[Layout]:
     columns = [column for column in header.columns if column.heading or column.kind != "empty"]
+    if not header.present:  # then only its place names a column, even one that starts empty
+        columns = header.columns[columns[0].place : columns[-1].place + 1]
     if options.time_column is None and (pairs := _pairs(columns, options)):
         return pairs
     time = find_time(columns, options)
     rest = [column for column in columns if time is None or column not in time.columns]
     if time is not None and (long := _long(time, rest, header.present)):
+        unused = [column for column in rest if column.kind == "number" and column not in long.columns]
+        if names := [column.heading for column in unused if not time.is_echo(column)]:
+            notes.append(f"read as tag, time and value; set aside {words.listing(names)}")
         return [long]
     aside = [column for column in rest if _is_bookkeeping(column, header.present, time)]
     if named := [column.heading for column in aside if column.heading]:
@@ -79,19 +84,13 @@ def _is_bookkeeping(column: Column, has_header: bool, time: TimeColumns | None) 
     return sorted(set(numbers)) in (numbers, numbers[::-1])
 
 
-def _split_suffix(heading: str) -> tuple[str, str]:
-    """FI101.Quality as its tag and its last word."""
-    match = re.fullmatch(r"(.+?)[\s._:/(\[-]+([^\W_]+)[)\]]?", heading)
-    return (match[1], match[2].casefold()) if match else ("", words.squeeze(heading))
-
-
 def _quality_columns(columns: list[Column]) -> dict[int, list[int]]:
     """The place of each quality column of a wide table, with the places of the values that it judges."""
     owners = {column.heading: column.place for column in columns}
     judges: dict[int, list[int]] = {}
     bare = []
     for column in columns:
-        stem, suffix = _split_suffix(column.heading)
+        stem, suffix = words.split_suffix(column.heading)
         if suffix in words.VALUE and stem:
             owners.setdefault(stem, column.place)
         is_numbered = stem.casefold() in words.QUALITY and suffix.isdigit()  # as pandas renames repeats
@@ -124,11 +123,17 @@ def _long(time: TimeColumns, rest: list[Column], has_header: bool) -> Layout | N
     values = [column for column in rest if column.word in words.VALUE]
     keys = sorted((column for column in rest if column.word in words.TAG), key=lambda key: key.kind != "text")
     numbers = [column for column in numbers if column not in keys]
-    stamps = time.columns[-1].cells
-    if not keys and texts and (len(set(stamps)) < 0.9 * len(stamps) or values or not has_header):
-        keys = texts[:1] if len(numbers) == 1 or not has_header else []
-    if not has_header and keys and len(numbers) == 2 and looks_like_quality(numbers[1].cells):
+    if not has_header and len(numbers) == 2 and texts and looks_like_quality(numbers[1].cells):
         qualities = [numbers.pop()]
+    if not has_header:
+        qualities += [column for column in texts if looks_like_quality(column.cells)]
+    if not keys and len(numbers) == 1:
+        keys = [
+            column for column in texts if all(column.cells[:20]) and not looks_like_quality(column.cells)
+        ][:1]
+    if not keys and values and len(numbers) == 2:
+        keys = [column for column in numbers if re.search("(id|index|number)$", column.word)][:1]
+        keys = [column for column in keys if len(set(column.cells)) < len(column.cells) / 2]
     values = values or (numbers if len(numbers) == 1 else [])
     if not keys or not values or (keys[0].kind != "text" and values[0].word not in words.VALUE):
         return None
@@ -148,7 +153,7 @@ def _pairs(columns: list[Column], options: ReadOptions) -> list[Layout]:
         return []
     by_suffix: dict[str, dict[str, Column]] = {}
     for column in columns:
-        stem, suffix = _split_suffix(column.heading)
+        stem, suffix = words.split_suffix(column.heading)
         role = "time" if column in stamps else "value" if suffix in words.VALUE else suffix
         by_suffix.setdefault(stem, {})[role] = column
     named = {stem: group for stem, group in by_suffix.items() if stem and {"time", "value"} <= group.keys()}
@@ -162,7 +167,7 @@ def _pairs(columns: list[Column], options: ReadOptions) -> list[Layout]:
         stamps, [*(stamp.place for stamp in stamps[1:]), columns[-1].place + 1], strict=True
     ):
         group = [column for column in columns if stamp.place < column.place < end]
-        values = [column for column in group if _split_suffix(column.heading)[1] not in words.QUALITY]
+        values = [column for column in group if words.split_suffix(column.heading)[1] not in words.QUALITY]
         if len(values) != 1 or values[0].word in words.TAG:
             return []
         tag = values[0].heading if values[0].word and values[0].word not in words.VALUE else stamp.heading
@@ -172,10 +177,10 @@ def _pairs(columns: list[Column], options: ReadOptions) -> list[Layout]:
 
 def _is_tag_time(column: Column) -> bool:
     """A numeric time such as FI101_TIMESTAMP."""
-    return words.is_time_heading(_split_suffix(column.heading)[1]) and time_in(column) is not None
+    return words.is_time_heading(words.split_suffix(column.heading)[1]) and time_in(column) is not None
 
 
 def _pair(stamp: Column, value: Column, tag: str, group: list[Column], options: ReadOptions) -> Layout:
-    qualities = [column for column in group if _split_suffix(column.heading)[1] in words.QUALITY]
+    qualities = [column for column in group if words.split_suffix(column.heading)[1] in words.QUALITY]
     time = TimeColumns([stamp], options.time_format or time_in(stamp))
     return Layout(time, [value], [tag], qualities=[(column, [0]) for column in qualities])

@@ -9,9 +9,11 @@ import polars as pl
 from lagwatch.shared_format.arrays import Floats
 from lagwatch.shared_format.errors import InputError
 from lagwatch.trainer.history.logs import BAD, OFF, ON
-from lagwatch.trainer.history.source import Chunk
+from lagwatch.trainer.history.source import PADDING, Chunk
 
 _SPACERS = " '\u2019\u00a0\u202f\u2009"
+# The minus sign, and the full-width forms of East Asian keyboards.
+_LOOKALIKES = {"\u2212": "-", **{chr(ord(letter) + 0xFEE0): letter for letter in "0123456789+-.,"}}
 _OTHER = {".": ",", ",": "."}
 _NAMES = {".": "point", ",": "comma"}
 _WORDS = {
@@ -35,11 +37,12 @@ _NUMBER = re.compile("|".join([*_STYLES.values(), _SCIENTIFIC]))
 
 
 def is_number(cell: str) -> bool:
-    return _NUMBER.match(cell.replace("\u2212", "-")) is not None
+    return _NUMBER.match(cell if cell.isascii() else cell.translate(str.maketrans(_LOOKALIKES))) is not None
 
 
 def _tidy(cells: pl.Series) -> pl.Series:
-    return cells.str.strip_chars(" \t\r\u00a0\"'=").str.replace("\u2212", "-", literal=True)
+    """Excel marks a number that it holds as text with an apostrophe or as ="12.5"."""
+    return cells.str.strip_chars(PADDING + "\"'=").str.replace_many(_LOOKALIKES)
 
 
 def find_mark(frames: Iterable[pl.DataFrame], separator: str | None) -> str:

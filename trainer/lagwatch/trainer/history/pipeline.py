@@ -25,6 +25,7 @@ from lagwatch.trainer.history.logs import BLANKS, Log, LogWriter
 from lagwatch.trainer.history.options import ReadOptions, Wanted
 from lagwatch.trainer.history.period import is_same
 from lagwatch.trainer.history.source import Source
+from lagwatch.trainer.history.store import Shelf
 from lagwatch.trainer.history.table import History
 from lagwatch.trainer.history.tracks import join_logs, split_on_change, times_of
 from lagwatch.trainer.history.workbook import Workbook
@@ -49,6 +50,7 @@ class Pipeline:
     options: ReadOptions
     wanted: Wanted
     _extracts: list[Extract] = field(default_factory=list)
+    _shelf: Shelf = field(default_factory=Shelf)
     _notes: list[str] = field(default_factory=list)
 
     @contextmanager
@@ -63,22 +65,23 @@ class Pipeline:
 
     def add(self, name: str, opener: Callable[[], Source], progress: Callable[[float], None]) -> None:
         with self._about(name) as notes:
-            self._extracts += extract(opener(), self.options, notes, progress)
+            for table in extract(opener(), self.options, notes, progress):
+                if isinstance(table.body, Log):
+                    table = replace(table, body=replace(table.body, table=self._shelf.keep(table.body.table)))
+                self._extracts.append(table)
 
     def finish(self) -> History:
         period = self._period()
-        forms = {table.layout.time and table.layout.time.unitless: table.name for table in self._extracts}
-        if len(forms) > 1:
-            raise InputError(
-                f"{forms.get(None) or forms[True]} has no dates, so it cannot join the other files"
-            )
-        if True in forms:
+        untimed = [table.name for table in self._extracts if table.stamps is None]
+        unitless = [table.name for table in self._extracts if table.stamps and table.stamps.unitless]
+        for names in (untimed, unitless):
+            if 0 < len(names) < len(self._extracts):
+                raise InputError(f"{names[0]} has no dates, so it cannot join the other files")
+        if unitless:
             self._notes.append("the time column has no unit; give it with --time-format s, ms, min or h")
             return replace(self._assemble(self._logs(), None), times=None, period=period)
-        if None in forms and self.options.period is None:
-            self._notes.append(
-                "there is no time column, so the rows are taken as evenly spaced; see --period"
-            )
+        if untimed and self.options.period is None:
+            self._notes.append("there is no time column: rows are taken as evenly spaced; see --period")
         return self._assemble(self._logs(), period)
 
     def adapt(self, history: History, name: str) -> History:
@@ -111,18 +114,17 @@ class Pipeline:
 
     def _logs(self) -> list[Log]:
         stated = order_in(self.options.time_format)
+        dates = [table.stamps.dates() if table.stamps and not stated else [] for table in self._extracts]
         proven: set[str] = set()
-        for table in () if stated else self._extracts:
+        for table, days in zip(self._extracts, dates, strict=True):
             with self._about(table.name):
-                orders = possible_orders(table.dates())
+                orders = possible_orders(days)
             proven.update(orders if len(orders) == 1 else ())
         logs = []
-        while self._extracts:
-            table = self._extracts.pop(0)
+        for days in dates:
+            table = self._extracts.pop(0)  # so that its raw times are freed
             with self._about(table.name) as notes:
-                logs += table.logs(
-                    stated or choose_order(table.dates(), proven), self.options.timezone, notes
-                )
+                logs += table.logs(stated or choose_order(days, proven), self.options.timezone, notes)
         return logs
 
     def _on_grid(self, logs: list[Log], tags: tuple[str, ...], period: float | None) -> History:

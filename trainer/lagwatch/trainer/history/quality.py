@@ -10,6 +10,7 @@ import polars as pl
 from lagwatch.shared_format.arrays import Flags
 from lagwatch.shared_format.errors import InputError
 from lagwatch.trainer.history import words
+from lagwatch.trainer.history.source import PADDING
 
 _GOOD = re.compile(r"(?:opc[ _]?)?(?:quality[ _:]*)?good|(?:g|ok|okay|valid|normal|gut|bon|bueno)$")
 _NOT_GOOD = re.compile(r"bad|uncertain|questionable|suspect|invalid|stale|error|schlecht")
@@ -53,12 +54,11 @@ class Scheme:
         return _is_good_da(code) if self.name == "da" else code < 2**30
 
     def good_rows(self, cells: pl.Series) -> Flags:
-        folded = _fold(cells)
-        return folded.is_in([cell for cell in folded.unique() if self.accepts(cell)]).to_numpy()
+        return cells.is_in([cell for cell in cells.unique() if self.accepts(cell.lower())]).to_numpy()
 
 
 def _fold(cells: pl.Series) -> pl.Series:
-    return cells.cast(pl.String).fill_null("").str.strip_chars(' \t\r"').str.to_lowercase()
+    return cells.cast(pl.String).fill_null("").str.strip_chars(PADDING + '"').str.to_lowercase()
 
 
 def find_scheme(heading: str, columns: Iterable[pl.Series], listed: str | None, notes: list[str]) -> Scheme:

@@ -10,7 +10,7 @@ from lagwatch.shared_format.errors import InputError
 from lagwatch.shared_format.spreadsheet import from_text
 from lagwatch.trainer.history import words
 from lagwatch.trainer.history.layout import Layout
-from lagwatch.trainer.history.limits import MAX_FILE_COLUMNS, MAX_RECORDS, check_size
+from lagwatch.trainer.history.limits import MAX_FILE_COLUMNS, check_size
 from lagwatch.trainer.history.logs import BAD, Log, single_log
 from lagwatch.trainer.history.source import Chunk
 
@@ -27,25 +27,23 @@ def first_filled(values: Floats) -> Floats:
 
 class Records:
     def __init__(self, layout: Layout) -> None:
-        self._layout = layout
+        self._keys = [column.place for column in layout.keys]
+        self._unit = layout.unit.place if layout.unit else None
         self._numbers: dict[str, int] = {}
         self._units: dict[int, str] = {}
         self._series: list[Integers] = []
         self._values: list[Floats] = []
-        self._length = 0
 
     def append(self, chunk: Chunk, values: Floats) -> None:
-        parts = [chunk.text(column.place) for column in self._layout.keys]
+        parts = [chunk.text(place) for place in self._keys]
         keys = pl.select(pl.concat_str(parts, separator=_JOINT)).to_series()
         if len(nameless := (keys == "").arg_true()):
             raise InputError(f"line {chunk.lines[nameless[0]]} has a time but no tag; fill in the name")
         for at in keys.arg_unique():
             number = self._numbers.setdefault(keys[at], len(self._numbers))
-            if self._layout.unit is not None and not self._units.get(number):
-                self._units[number] = str(chunk.cells[at, self._layout.unit.place] or "").strip()
-        self._length += len(keys)
+            if self._unit is not None and not self._units.get(number):
+                self._units[number] = str(chunk.cells[at, self._unit] or "").strip()
         check_size(len(self._numbers), MAX_FILE_COLUMNS, "tags", "is the right column named tag?")
-        check_size(self._length, MAX_RECORDS, "records", "export a shorter time, or a wide table")
         self._series.append(keys.replace_strict(self._numbers, return_dtype=pl.Int32).to_numpy())
         self._values.append(values[:, 0])
 

@@ -1,6 +1,7 @@
 """Tells rows of data from blank lines, repeated headers, footers and damage."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
@@ -14,7 +15,7 @@ from lagwatch.trainer.history.header import Header
 from lagwatch.trainer.history.layout import Layout
 from lagwatch.trainer.history.logs import is_reading
 from lagwatch.trainer.history.numbers import is_number
-from lagwatch.trainer.history.source import Chunk, Source
+from lagwatch.trainer.history.source import Chunk, Source, too_many_cells
 
 
 class RowScreen:
@@ -24,47 +25,74 @@ class RowScreen:
         self._headings = [column.heading for column in header.columns]
         self._preamble = {_filled(row) for row in source.head[: header.start]}
         self._last = max(column.place for column in layout.columns)
-        self.left_out: list[int] = []  # lines with numbers but no time
-        self.cut_off: int | None = None
+        named = [column.place for column in header.columns if column.heading or column.kind != "empty"]
+        self._beyond = range(max(named) + 1, len(header.columns))  # after a trailing separator
+        self._is_one_series = not layout.keys and [
+            column.word in words.VALUE for column in layout.values
+        ] == [True]
+        self._left_out: list[int] = []  # lines with numbers but no time
+        self._cut_off: int | None = None
+
+    def report(self, kept: int, notes: list[str]) -> None:
+        lines = self._left_out
+        if len(lines) > max(10, kept / 20):
+            raise InputError(
+                f"{len(lines):,} rows have values but no time, the first on line {lines[0]}; fill in the "
+                "times, or name the right column with --time-column"
+            )
+        if lines:
+            notes.append(
+                f"left out rows with numbers but no time: line {words.listing(list(map(str, lines)))}"
+            )
+        if self._cut_off:
+            notes.append(f"left out line {self._cut_off}, which stops short")
 
     def data_rows(self, chunk: Chunk, timed: Flags | None) -> Flags:
         """`timed` marks the rows whose time could be read, in a file that has times."""
         keep = self._untimed_rows(chunk) if timed is None else timed.copy()
-        if chunk.cut_off and chunk.cells[-1, self._last] is None:
-            self.cut_off = chunk.lines[-1]
-            keep[-1] = False
-            chunk = chunk.only(np.arange(len(keep)) < len(keep) - 1)
-        if timed is not None and not timed.all():
-            others = chunk.only(~timed[: len(chunk.lines)])
-            cells = pl.DataFrame([others.cells.to_series(column.place) for column in self._layout.values])
-            others = others.only(
-                cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series().to_numpy()
-            )
-            for line, row in zip(others.lines, _text_rows(others), strict=True):
+        others = np.zeros_like(keep) if timed is None else ~timed
+        if chunk.open_ended and chunk.short[-1] and chunk.cells[-1, self._last] is None:
+            self._cut_off = chunk.lines[-1] if keep[-1] or chunk.text(0)[-1][:1].isdigit() else None
+            keep[-1] = others[-1] = False
+        if others.any():
+            others &= _any_filled(chunk, [column.place for column in self._layout.values])
+            for line, row in zip(chunk.lines[others], _text_rows(chunk.only(others)), strict=True):
                 self._check_untimed(line, row)
+        for place in self._beyond:
+            if chunk.cells.to_series(place).null_count() < len(keep):
+                for at in np.flatnonzero(keep & chunk.text(place).str.contains("^[+-]?[0-9]").to_numpy()):
+                    raise too_many_cells(chunk.lines[at], place + 1, self._beyond.start)
         return keep
 
     def _check_untimed(self, line: int, row: list[str]) -> None:
-        if self._is_header(line, row) or not any(
-            is_number(row[column.place]) for column in self._layout.values
-        ):
+        if self._is_header(line, row):
+            if self._is_one_series:
+                raise InputError(
+                    f"line {line} starts another table, perhaps of another tag; put each tag in a file "
+                    "named after it, or export a column of tag names"
+                )
             return
-        assert self._layout.time is not None
-        cells = [row[column.place] for column in self._layout.time.columns]
-        if re.search(r"\d\D*\d\D*\d\D*\d", text := " ".join(cells)) and not re.match(r"[^\W\d]{5}|#", text):
+        if not any(is_number(row[column.place]) for column in self._layout.values):
+            return
+        text = " ".join(self._time_cells(row))
+        if len(re.findall(r"\d", text)) >= 4 and not re.match(r"[^\W\d]{5}|#", text):
             raise InputError(
-                f"line {line}: cannot read the time {text!r}; correct it, or give its form with "
+                f"line {line}: cannot read the time {text[:80]!r}; correct it, or give its form with "
                 "--time-format, as in '%d/%m/%Y %H:%M:%S'"
             )
-        self.left_out.append(line)
+        self._left_out.append(line)
+
+    def _time_cells(self, row: list[str]) -> list[str]:
+        return [row[column.place] for column in self._layout.time.columns] if self._layout.time else []
 
     def _is_header(self, line: int, row: list[str]) -> bool:
         """Refuses one that names other columns, as the rows below it would go to the wrong tags."""
         if _filled(row) in self._preamble or _filled(row) == _filled(self._headings):
             return True
         headings = set(filter(None, self._headings))
-        times = [row[column.place] for column in self._layout.time.columns] if self._layout.time else []
-        is_time = any(map(words.is_time_heading, times)) and len(_filled(row)) > len(headings) / 2
+        is_time = (
+            any(map(words.is_time_heading, self._time_cells(row))) and len(_filled(row)) > len(headings) / 2
+        )
         if (is_time or len(headings & set(row)) > len(headings) / 2) and not any(map(is_number, row)):
             raise InputError(
                 f"line {line} is another header, with the columns {words.listing(list(filter(None, row)))}; "
@@ -77,7 +105,7 @@ class RowScreen:
         if self._source.has_schema:
             return np.ones(len(chunk.lines), bool)
         first = chunk.cells.to_series(0)
-        blank = chunk.cells.select(pl.all_horizontal(pl.all().is_null())).to_series().to_numpy()
+        blank = ~_any_filled(chunk, range(chunk.cells.width))
         keep: Flags = ~(blank & (chunk.short | (self._source.separator is None)))
         if first.dtype == pl.String:
             wordy = ~first.str.contains(r"^[\s\d.,+-]+$").fill_null(False).to_numpy() & ~blank
@@ -89,7 +117,11 @@ class RowScreen:
     def whole_rows(self, chunk: Chunk, values: Floats) -> Flags:
         """A short row may just lack its empty last cells. If it has lost one before those, values shift."""
         keep = np.ones(len(values), bool)
-        if self._layout.keys or not chunk.short.any():
+        if self._layout.keys:
+            return keep
+        if chunk.open_ended and _ends_in_mid_number(values[-2:, -1]):
+            self._cut_off, keep[-1] = chunk.lines[-1], False
+        if not chunk.short.any():
             return keep
         short = chunk.short & chunk.cells.to_series(self._last).is_null().to_numpy()
         empty = np.isnan(values).all(axis=1)
@@ -101,8 +133,20 @@ class RowScreen:
                     f"line {chunk.lines[at]} has fewer cells than the header, and which are absent is not "
                     "clear; correct or delete the line"
                 )
-            self.cut_off, keep[at] = chunk.lines[at], False
+            self._cut_off, keep[at] = chunk.lines[at], False
         return keep
+
+
+def _any_filled(chunk: Chunk, places: Sequence[int]) -> Flags:
+    return chunk.cells.select(pl.any_horizontal(pl.nth(places).is_not_null())).to_series().to_numpy()
+
+
+def _ends_in_mid_number(last_two: Floats) -> bool:
+    """As 12 after 1247.5, in a file that was copied while it was being written."""
+    if len(last_two) < 2 or not is_reading(last_two).all():
+        return False
+    before, last = last_two
+    return bool(last and not last % 1 and before % 1 and abs(last) < abs(before) / 5)
 
 
 def _ends_out_of_range(values: Floats, short: Flags) -> Flags:

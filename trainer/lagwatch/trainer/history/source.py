@@ -8,8 +8,10 @@ import numpy as np
 import polars as pl
 
 from lagwatch.shared_format.arrays import Flags, Integers
+from lagwatch.shared_format.errors import InputError
 
 HEAD_ROWS = 400
+PADDING = " \t\r\n\0\u00a0\u3000"
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,7 @@ class Chunk:
     lines: Integers  # of each row, as the user would count
     share: float  # of the source that has been read
     short: Flags  # rows with fewer cells than the header
-    cut_off: bool = False  # the file stops in the middle of the last row
+    open_ended: bool = False  # no line break follows the last row, so it may be cut off
 
     @classmethod
     def whole(cls, cells: pl.DataFrame, line: int, share: float) -> Self:
@@ -27,11 +29,14 @@ class Chunk:
     def only(self, rows: Flags) -> Self:
         if rows.all():
             return self
-        return replace(self, cells=self.cells.filter(rows), lines=self.lines[rows], short=self.short[rows])
+        cells, open_ended = self.cells.filter(rows), self.open_ended and bool(rows[-1])
+        return replace(
+            self, cells=cells, lines=self.lines[rows], short=self.short[rows], open_ended=open_ended
+        )
 
     def text(self, place: int) -> pl.Series:
         """Without padding, or the quotes that a parser leaves where padding comes before them."""
-        cells = self.cells.to_series(place).cast(pl.String).fill_null("").str.strip_chars()
+        cells = self.cells.to_series(place).cast(pl.String).fill_null("").str.strip_chars(PADDING)
         return cells.str.replace(r'^"(.*)"$', "${1}") if cells.str.starts_with('"').any() else cells
 
 
@@ -43,6 +48,13 @@ class Source(Protocol):
 
     def chunks(self, start: int, width: int, numeric: Collection[int], mark: str) -> Iterator[Chunk]:
         """The rows from `start` on. The `numeric` columns may come as floats, read with `mark`."""
+
+
+def too_many_cells(line: int, cells: int, headings: int) -> InputError:
+    return InputError(
+        f"line {line} has {cells} cells where the header has {headings}; name every column, and put quotes "
+        "around each cell that holds the separator"
+    )
 
 
 def text_frame(rows: Sequence[Sequence[str]], width: int) -> pl.DataFrame:

@@ -15,18 +15,18 @@ MEMORY_BYTES = 2**27
 _SKIPPED_BYTES = 2**14  # reading past this much costs less than another call
 
 
-class Spill:
-    """Rows in a nameless temporary file. Plain reads, unlike a memory map, leave nothing resident."""
+class _Scratch:
+    """A nameless temporary file, gone when its last table is."""
 
-    def __init__(self, width: int) -> None:
-        self.width = width
-        self._length = 0
+    def __init__(self) -> None:
+        self.size = 0
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         self._lock = threading.Lock()
         weakref.finalize(self, self._file.close)
 
     def append(self, block: Floats) -> None:
         try:
+            self._file.seek(self.size)
             self._file.write(np.ascontiguousarray(block).data)
             self._file.flush()
         except OSError as error:
@@ -34,6 +34,25 @@ class Spill:
                 f"cannot keep the history in {tempfile.gettempdir()}: {error.strerror}; "
                 "set TMPDIR to a folder with 24 bytes free for each value"
             ) from None
+        self.size += block.nbytes
+
+    def read_into(self, block: Floats, offset: int) -> None:
+        with self._lock:
+            self._file.seek(offset)
+            self._file.readinto(block.data)
+
+
+class Spill:
+    """Rows on disk. Plain reads, unlike a memory map, leave nothing resident."""
+
+    def __init__(self, scratch: _Scratch, width: int) -> None:
+        self.width = width
+        self._scratch = scratch
+        self._offset = scratch.size
+        self._length = 0
+
+    def append(self, block: Floats) -> None:
+        self._scratch.append(block)
         self._length += len(block)
 
     def __len__(self) -> int:
@@ -44,9 +63,7 @@ class Spill:
         if step != 1:
             return self.take(np.arange(start, stop, step))
         block = np.empty((max(stop - start, 0), self.width))
-        with self._lock:
-            self._file.seek(start * self.width * 8)
-            self._file.readinto(block.data)
+        self._scratch.read_into(block, self._offset + start * self.width * 8)
         return block
 
     def take(self, rows: Integers) -> Floats:
@@ -77,7 +94,7 @@ class RowWriter:
         self._bytes += block.nbytes
         if self._bytes > MEMORY_BYTES:
             if self._spill is None:
-                self._spill = Spill(self._width)
+                self._spill = Spill(_Scratch(), self._width)
             while self._blocks:
                 self._spill.append(self._blocks.pop(0))
 
@@ -88,6 +105,25 @@ class RowWriter:
             return np.ascontiguousarray(self._blocks[0])
         table = np.empty((sum(map(len, self._blocks)), self._width))
         return np.concatenate(self._blocks, out=table) if self._blocks else table
+
+
+class Shelf:
+    """Many tables that each fit in memory may not fit together. The overflow shares one file."""
+
+    def __init__(self) -> None:
+        self._bytes = 0
+        self._scratch: _Scratch | None = None
+
+    def keep(self, table: Rows) -> Rows:
+        if not isinstance(table, np.ndarray):
+            return table
+        self._bytes += table.nbytes
+        if self._bytes <= MEMORY_BYTES:
+            return table
+        self._scratch = self._scratch or _Scratch()
+        spill = Spill(self._scratch, table.shape[1])
+        spill.append(table)
+        return spill
 
 
 def take(table: Rows, rows: Integers) -> Floats:

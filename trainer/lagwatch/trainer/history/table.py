@@ -19,7 +19,7 @@ class Rows(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class History:
-    """Rows in time order, each one period after the last; NaN is missing.
+    """Rows in time order, one for each period; NaN is missing. A drifting clock's rows keep their own times.
 
     A gap of any length is one row of NaN, timed at the first absent tick. So no lag window spans a gap,
     and files that lie years apart cost nothing.

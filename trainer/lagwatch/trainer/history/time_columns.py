@@ -102,18 +102,19 @@ def _may_be_time(column: Column, is_first: bool, options: ReadOptions) -> bool:
         return is_named and any(re.search(r"\d\D+\d", cell) for cell in column.cells)
     if words.is_time_heading(column.heading):
         # T may be a temperature, and TS a speed switch.
-        return len(column.word) > 2 or time_in(column) is not None or _only_rises(column)
+        return len(column.word) > 2 or time_in(column) is not None or _is_in_order(column)
     is_epoch = time_in(column) not in (None, "excel") or (not column.heading and time_in(column) is not None)
     mentions_time = not column.heading or "time" in column.word or column.word in words.ROW_NUMBER
-    return is_first and mentions_time and is_epoch and _only_rises(column)
+    # A totaliser may reach the size of epoch seconds, but not of milliseconds.
+    return is_first and is_epoch and (mentions_time or time_in(column) != "s") and _is_in_order(column)
 
 
-def _only_rises(column: Column) -> bool:
+def _is_in_order(column: Column) -> bool:
     try:
         numbers = [float(cell.replace(",", ".")) for cell in column.cells]
     except ValueError:
         return False
-    return len(numbers) > 2 and numbers == sorted(set(numbers))
+    return len(numbers) > 2 and sorted(set(numbers)) in (numbers, numbers[::-1])
 
 
 def _with_partner(column: Column, columns: list[Column]) -> list[Column]:

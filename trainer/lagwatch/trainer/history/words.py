@@ -33,11 +33,11 @@ INFLUX_FRAMING = _set("result table start stop")
 SUMMARY = _set("total totals sum average avg mean min minimum max maximum count std stdev stddev median")
 
 _TIME = _set(
-    "time timestamp timestamps datetime date t ts tstamp epoch unixtime timestring zeit zeitstempel datum"
-    " uhrzeit fecha hora heure horodatage temps tiempo tijd ora 时间 日期 时间戳 時間 日時 время дата"
+    "time timestamp timestamps datetime date t ts tstamp epoch unix unixtime timestring zeit zeitstempel"
+    " datum uhrzeit fecha hora heure horodatage temps tiempo tijd ora 时间 日期 时间戳 時間 日時 время дата"
 )
 _BESIDE_TIME = _set(
-    "stamp string utc gmt local unix excel serial iso and of sample event source server log record ip trend"
+    "stamp string utc gmt local excel serial iso and of sample event source server log record ip trend"
     " elapsed in"
 )
 TIME_UNITS = {
@@ -87,6 +87,12 @@ def split_unit(heading: str) -> tuple[str, str]:
     if bracketed and (not bracketed[1] or _UNIT.fullmatch(bracketed[2])):
         return bracketed[1], bracketed[2]
     return heading, ""
+
+
+def split_suffix(heading: str) -> tuple[str, str]:
+    """FI101.Quality as its tag and its last word."""
+    match = re.fullmatch(r"(.+?)[\s._:/(\[-]+([^\W_]+)[)\]]?", heading)
+    return (match[1], match[2].casefold()) if match else ("", squeeze(heading))
 
 
 def listing(names: list[str], most: int = 12) -> str:

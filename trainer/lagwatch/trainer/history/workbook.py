@@ -1,7 +1,9 @@
 """One sheet of an Excel or OpenDocument workbook."""
 
+import re
 import zipfile
 from collections.abc import Collection, Iterator, Sequence
+from datetime import date
 from pathlib import Path
 
 import polars as pl
@@ -81,9 +83,21 @@ def _text(cell: object) -> str:
 
 def _series(name: str, cells: Sequence[object], numeric: bool) -> pl.Series:
     if not numeric:
+        _refuse_half_converted(cells)
         return pl.Series(name, [_text(cell) or None for cell in cells], pl.String)
     if all(isinstance(cell, float) for cell in cells):
         return pl.Series(name, cells, pl.Float64)
     # With an exponent, a stored number reads the same whatever decimal mark the text beside it has.
     texts = [f"{cell:.16e}" if isinstance(cell, float) else _text(cell) or None for cell in cells]
     return pl.Series(name, texts, pl.String)
+
+
+def _refuse_half_converted(cells: Sequence[object]) -> None:
+    """Excel in another locale swaps day and month where it can, and leaves the other dates as text."""
+    days = {cell.day for cell in cells if isinstance(cell, date)}
+    texts = (cell for cell in cells if isinstance(cell, str) and re.match(r"\d\d?[./-]\d\d?[./-]\d", cell))
+    if days and max(days) <= 12 and (text := next(texts, None)):
+        raise InputError(
+            f"Excel kept {text!r} as text but converted other dates, and has probably swapped their day and "
+            "month; give the file as the historian exported it"
+        )

@@ -16,8 +16,9 @@ def to_utc(local: Integers, zone_name: str | None, series: Integers | None) -> I
 
     A time in the doubled hour is NO_TIME if the file passes through that hour only once.
     """
+    for first, last in _steps_back(local, series):
+        _check_step_back(first, last, zone_name)
     if zone_name is None:
-        _refuse_doubled_hour(local, series)
         return local
     zone = find_zone(zone_name)
     if isinstance(zone, timezone):
@@ -81,22 +82,33 @@ def _split(times: Integers, together: bool | np.bool_) -> Integers:
     )
 
 
-def _refuse_doubled_hour(local: Integers, series: Integers | None) -> None:
-    """Sorting would shuffle the two hours together, and with jitter no two times would even clash."""
+def _steps_back(local: Integers, series: Integers | None) -> list[list[int]]:
+    """Each earlier and later time that lie the wrong way round, in a file that is otherwise in order."""
+    if (local[1:] >= local[:-1]).all():
+        return []
     if series is not None:
         local = local[np.argsort(series, kind="stable")]
     steps = np.diff(local)
     forward, backward = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
     if min(forward, backward) > len(steps) / 5:
-        return  # not in order anywhere
-    against = np.flatnonzero(steps < 0 if forward >= backward else steps > 0)
-    for row in against[(np.abs(steps[against]) > HOUR / 3) & (np.abs(steps[against]) <= HOUR)]:
-        first, last = sorted(local[row : row + 2])
-        sunday = (first // DAY) % 7 == 3
-        autumn = _wall(first)[5:7] in ("04", "10", "11")  # April is autumn in the south
-        same_hour = first // HOUR == last // HOUR and 1 <= first % DAY // HOUR <= 3
-        if sunday and autumn and same_hour:
-            raise InputError(
-                f"the time steps back from {_wall(last)} to {_wall(first)}: the hour comes twice, as when "
-                "summer time ends; name the plant's zone, as in --timezone Europe/Berlin"
-            )
+        return []
+    rows = np.flatnonzero((steps < 0 if forward >= backward else steps > 0) & (np.abs(steps) > HOUR / 3))
+    pairs: list[list[int]] = np.sort(np.column_stack([local[rows], local[rows + 1]])).tolist()
+    return pairs
+
+
+def _check_step_back(first: int, last: int, zone_name: str | None) -> None:
+    """Sorting would hide these two faults, and with jitter no two times would even clash."""
+    if first // DAY != last // DAY:
+        return
+    step = f"the time steps back from {_wall(last)} to {_wall(first)}"
+    hours = first % DAY // HOUR, last % DAY // HOUR
+    if hours == (1, 12) and last - first > 11.9 * HOUR:
+        raise InputError(f"{step}, as on a 12-hour clock; export with AM and PM, or with 24 hours")
+    sunday = (first // DAY) % 7 == 3
+    autumn = _wall(first)[5:7] in ("04", "10", "11")  # April is autumn in the south
+    if zone_name is None and sunday and autumn and hours in ((1, 1), (2, 2), (3, 3)):
+        raise InputError(
+            f"{step}: the hour comes twice, as when summer time ends; name the plant's zone, as in "
+            "--timezone Europe/Berlin"
+        )
