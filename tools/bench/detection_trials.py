@@ -14,6 +14,7 @@ from lagwatch.shared_format.arrays import Floats
 Figures: TypeAlias = dict[str, float]
 
 _PAIRS = 8
+_DRAWS = 10
 _FAULTY_ROWS = 30
 _SKAB_TRAINING, _SKAB_NORMAL_TRAINING = 400, 2000
 _PLANT_START_MOVES, _PLANT_END_MOVES = (-12, -6, 0, 6, 12), (-6, -3, 0)
@@ -32,9 +33,9 @@ def tep_rounded(train: Train, sets: Tep) -> Figures:
     return {"false alarms %": _rate(train(sets.train), [np.round(sets.normal / step) * step])}
 
 
-def other_seeds(train: Train, sets: Tep, pairs: Iterable[int] = range(_PAIRS)) -> Figures:
+def other_seeds(train: Train, sets: Tep) -> Figures:
     figures = []
-    for history, others in map(sets.split, pairs):
+    for history, others in map(sets.split, range(_PAIRS)):
         monitor = train(history)
         episodes = np.array([monitor.episodes(run) for run in others], float).mean() / others.shape[1]
         figures.append([_rate(monitor, others), _rate(monitor, sets.faults, TEP_ONSET), 10_000 * episodes])
@@ -62,9 +63,9 @@ def sensor_bias(train: Train, sets: Tep) -> Figures:
     return {"flagged %": 100 * float(np.mean(flagged)), "named first %": 100 * np.concatenate(named).mean()}
 
 
-def lost_tags(train: Train, sets: Tep, draws: int = 10) -> Figures:
+def lost_tags(train: Train, sets: Tep) -> Figures:
     monitor, random, figures = train(sets.train), np.random.default_rng(0), []
-    for _ in range(draws):
+    for _ in range(_DRAWS):
         lost = np.zeros(sets.train.shape[1])
         lost[random.choice(len(lost), 3, replace=False)] = np.nan
         faults = [rows + lost for rows in sets.faults]

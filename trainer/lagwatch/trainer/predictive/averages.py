@@ -3,6 +3,7 @@
 import numpy as np
 
 from lagwatch.shared_format.arrays import Floats
+from lagwatch.trainer.folds import FOLDS
 from lagwatch.trainer.limits import held_out_limit
 
 _FORGOTTEN = 1e-9
@@ -28,5 +29,7 @@ def outlier_bound(squares: Floats, deviations: float) -> float:
 
 
 def robust_limit(values: Floats, alpha: float) -> float:
-    """Values far beyond the rest are faults that trimming missed."""
-    return held_out_limit(values[values <= outlier_bound(values, _OUTLIER_DEVIATIONS)], alpha)
+    """Far values in a part or two of the history are a fault that trimming missed; in more, a heavy tail."""
+    far = values > outlier_bound(values, _OUTLIER_DEVIATIONS)
+    confined = sum(part.any() for part in np.array_split(far, FOLDS)) <= 2
+    return held_out_limit(values[~far] if confined else values, alpha)

@@ -17,7 +17,7 @@ _CLIP_ROUNDS = 8
 _SHORTNESS_MARGIN = 8.0
 _OVER_IN_SAMPLE = 1.6
 # The variance of rounding to a tenth of a deviation, with a margin.
-_ROUNDING_NOISE = 2 * 0.1**2 / 12
+_ROUNDING_NOISE = 1.5 * 0.1**2 / 12
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def chart_spe(held_out: Floats, in_sample: Floats, alpha: float) -> tuple[SpeCha
 def with_margins(chart: SpeChart, weights: Floats, unrest: float, rows: int) -> SpeChart:
     """Room for coarser live values, and for a history too short to show how far its tags move."""
     rounding = _ROUNDING_NOISE * float(np.sum(weights**2))
-    least = max(chart.usual + rounding / 4, rounding)
+    least = (chart.usual + chart.limit) / 2 + rounding
     return chart.widened(
         max(least / chart.limit, 1 + _SHORTNESS_MARGIN * unrest**2 * weights.shape[1] / rows)
     )
