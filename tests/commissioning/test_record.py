@@ -1,6 +1,8 @@
 import csv
 import json
+import resource
 import signal
+import subprocess
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -145,6 +147,17 @@ def test_a_lost_server_and_ctrl_c_lose_nothing(tmp_path):
     history = read_history([OUT])
     assert history.period == 0.1
     assert np.isfinite(history.values[:][:, 0]).sum() == shape().count("v")
+
+
+def test_a_full_disk_leaves_whole_rows(plant_url, tmp_path):
+    words = ("record", plant_url, "-o", OUT, "--period", 0.05, *PLAIN, "--timeout", 30)
+    with command_process(tmp_path, *words, stderr=subprocess.STDOUT) as process:
+        wait_until(rows_written)
+        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (OUT.stat().st_size + 1000,) * 2)
+        output, _ = process.communicate()
+    assert process.returncode == 1
+    assert f"{len(rows_written())} rows are in history.csv" in output
+    assert OUT.read_text().endswith("\n")
 
 
 @pytest.mark.parametrize(

@@ -142,6 +142,12 @@ class TestWithAThreeMinutePeriod:
         assert [each.verdict for each in findings] == ["pass", "warn", "pass"]
         assert "--watch 21m" in findings[1].advice
 
+    def test_one_leap_does_not_pass_for_free_movement(self, model, plant_rows):
+        polls = plant_rows[:41].copy()
+        polls[:, 1] = polls[:, 1].mean() + np.where(np.arange(41) < 20, -0.2, 0.2)
+        (warning,) = [each for each in judge_values(model, polls, 360) if each.check == "deadband"]
+        assert (warning.verdict, warning.tags) == ("warn", ("FI101",))
+
     def test_a_tag_at_odds_with_the_rest_fails(self, model, plant_rows):
         polls = np.repeat(plant_rows[:1], 41, axis=0)
         polls[:, TAGS.index("FI201")] += 3

@@ -34,7 +34,7 @@ def test_once_goes_the_whole_way(lagwatch, scratch):
 def test_a_fault_that_raises_no_alarm_fails_the_demo(lagwatch, scratch, monkeypatch):
     monkeypatch.setattr(Plant, "inject", lambda *_: None)
     monkeypatch.setattr(story, "_CALM_SAMPLES", 1)
-    monkeypatch.setattr(story, "_PATIENCE", 20)
+    monkeypatch.setattr(story, "_PATIENCE", 32)
     outcome = lagwatch("demo", "--once")
     assert outcome.code == 1
     assert "raised no alarm" in outcome.err

@@ -69,9 +69,11 @@ def run(args: argparse.Namespace) -> int:
             job = record_live(settings, args.state_dir, recording, period, rows, Progress(30))
         try:
             finished = run_until_stopped(job)
-        except JobError as error:
-            kept = f". {recording.rows:,} rows are in {args.output}; go on with --append"
-            raise JobError(f"{error}{kept if recording.rows else ''}") from error
+        except (JobError, OSError) as error:
+            if not recording.rows:
+                raise
+            kept = f"{recording.rows:,} rows are in {args.output}; go on with --append"
+            raise JobError(f"{error}. {kept}") from error
     _report(recording, args)
     if recording.rows and (recording.missing == recording.rows).all():
         raise JobError(

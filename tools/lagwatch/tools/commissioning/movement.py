@@ -26,17 +26,21 @@ def judge_movement(
     findings, unproved = [], []
     for tag in among:
         jumps, steps = _changes(polls[:, tag]), _changes(samples[:, tag])
-        if finding := _judge_tag(model, tag, jumps, steps, float(resolution[tag])):
+        # Models are built to bear rounding to a tenth of a deviation, and cannot see below their resolution.
+        bearable = float(max(0.15 * model.profile.deviation[tag], 0.75 * resolution[tag]))
+        if finding := _judge_tag(model, tag, jumps, steps, bearable):
             findings.append(finding)
-        elif len(steps) < _ENOUGH_STEPS and model.profile.still_share[tag] < _LIVELY and not jumps.any():
-            unproved.append(model.tags[tag])
+        elif len(steps) < _ENOUGH_STEPS and model.profile.still_share[tag] < _LIVELY:
+            moves = jumps[jumps > 0]
+            if len(moves) <= len(jumps) / 4 and not (moves < bearable).any():
+                unproved.append(model.tags[tag])
     if len(findings) > 1 and not any(_changes(polls[:, tag]).any() for tag in among):
         advice = "Check that the PLC is running, and that the server is in touch with it."
         return [Finding(_CHECK, "fail", f"no tag changed in {len(samples)} samples", advice, model.tags)]
     if unproved:
         assert model.period is not None
         wait = math.ceil((_ENOUGH_STEPS + 1) * model.period / 60)
-        detail = f"too short a watch to rule one out on tags that did not move: {_some(unproved)}"
+        detail = f"too short a watch to rule one out on tags that hardly moved: {_some(unproved)}"
         findings.append(
             Finding(_CHECK, "warn", detail, f"Check again with --watch {wait}m.", tuple(unproved))
         )
@@ -52,7 +56,7 @@ def _changes(values: Floats) -> Floats:
     return changes[np.isfinite(changes)]
 
 
-def _judge_tag(model: Model, tag: int, jumps: Floats, steps: Floats, resolution: float) -> Finding | None:
+def _judge_tag(model: Model, tag: int, jumps: Floats, steps: Floats, bearable: float) -> Finding | None:
     name, still_share = model.tags[tag], float(model.profile.still_share[tag])
     usual_move = float(model.profile.step_deviation[tag]) / math.sqrt(max(1 - still_share, 1e-9))
     leaps = _only_leaps(jumps, usual_move, still_share)
@@ -69,8 +73,6 @@ def _judge_tag(model: Model, tag: int, jumps: Floats, steps: Floats, resolution:
         f"{name} repeats in {np.mean(jumps == 0):.0%} of reads and never moves by less than {finest:.3g}; "
         f"in training it repeated in {still_share:.0%} and moved by about {usual_move:.3g}"
     )
-    # Models are built to bear rounding to a tenth of a deviation, and cannot see below their resolution.
-    bearable = max(0.15 * model.profile.deviation[tag], 0.75 * resolution)
     return Finding(_CHECK, verdict if finest > bearable else "warn", detail, _ADVICE, (name,))
 
 

@@ -1,6 +1,7 @@
 """The CSV file that `record` writes. Each row is handed to the system at once, so a stop loses nothing."""
 
 import csv
+import errno
 import io
 import math
 import os
@@ -47,17 +48,25 @@ class Recording:
     def write(self, times: Integers, rows: Floats) -> None:
         if not len(times):
             return
-        if self._stream is None:
-            self._stream = self._path.open("ab")
-            self._stream.write(self._heading + self._units())
-        for instant, row in zip(times.tolist(), rows.tolist(), strict=True):
-            cells = ",".join(repr(value) if math.isfinite(value) else "" for value in row)
-            self._stream.write(f"{format_instant(instant)},{cells}\n".encode())
-        self._stream.flush()
+        lines = (
+            ",".join(
+                [format_instant(instant), *(repr(value) if math.isfinite(value) else "" for value in row)]
+            )
+            for instant, row in zip(times.tolist(), rows.tolist(), strict=True)
+        )
+        opening = b"" if self._stream else self._heading + self._units()
+        self._add(opening + "\n".join(lines).encode() + b"\n")
         self.rows, self.last_time = self.rows + len(times), int(times[-1])
         self.missing += (~np.isfinite(rows)).sum(axis=0)
         if time.monotonic() - self._synced > _SYNC_SECONDS:
             self._sync()
+
+    def _add(self, content: bytes) -> None:
+        """All of it or none: half a row would be read as wrong numbers."""
+        self._stream = self._stream or self._path.open("ab", buffering=0)
+        if (written := self._stream.write(content)) < len(content):
+            self._stream.truncate(self._stream.tell() - written)
+            raise OSError(errno.ENOSPC, f"no room for more rows in {self._path}")
 
     def _units(self) -> bytes:
         # A unit such as "1" would be read back as a sample.
@@ -79,8 +88,8 @@ class Recording:
         times = [parse_instant(stamp) for stamp in stamps if stamp.endswith("Z")]
         self.last_time = times[-1] if times else None
         self.period = float(np.diff(times).min()) / 1e6 if len(times) > 1 else None
-        self._stream = self._path.open("ab")
-        # Half a row, left by a power cut, would be read as wrong numbers.
+        self._stream = self._path.open("ab", buffering=0)
+        # A power cut can leave half a row.
         self._stream.truncate(self._stream.tell() - len(torn))
 
 
