@@ -20,7 +20,7 @@ from lagwatch.trainer.history.numbers import is_number
 from lagwatch.trainer.history.source import HEAD_ROWS, Chunk, text_frame, too_many_cells
 
 CHUNK_BYTES = 2**23
-_HEAD_CHARACTERS = 2**18
+_HEAD_CHARACTERS = 2**16
 _NAME_ENCODING = "name its encoding, as in --encoding cp1252, utf-16 or gb18030"
 
 
@@ -35,7 +35,7 @@ class Delimited:
         with self._open() as (text, _):
             while len(lines) < HEAD_ROWS and (line := _read_line(text)):
                 lines.append(line if lines else line.removeprefix("\ufeff"))
-                if len(lines) >= 40 and len(lines) * len(line) > _HEAD_CHARACTERS:
+                if len(lines) >= 40 and sum(map(len, lines)) > _HEAD_CHARACTERS:
                     break
             if not any(line.strip() for line in lines):
                 raise InputError("the file is empty")
