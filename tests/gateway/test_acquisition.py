@@ -165,6 +165,20 @@ def test_reads_are_cut_to_the_servers_limit(tmp_path, limit, journal):
     assert_only_served_rows(journal, rows)
 
 
+def test_reads_are_cut_to_the_servers_message_size(tmp_path, journal):
+    model = make_model(tags=40, lags=0, period=0.25)
+    names, rows = [f"{tag:.<4000}" for tag in model.columns], process_rows(7, 40)
+    section = monitor_section(
+        tmp_path, "long", model, nodes=dict(zip(model.columns, map(node, names), strict=True))
+    )
+    plc = Plc(tmp_path / "plc", names, maxMessageSize=128 * 1024)
+    plc.play(names, rows)
+    with plc, Gateway(write_config(tmp_path, plc.url, section)) as gateway:
+        gateway.next(status="ok")
+        assert plc.stats["largestRead"] == 20
+    assert_only_served_rows(journal, rows)
+
+
 @pytest.mark.parametrize("status", ["BadSensorFailure", "UncertainLastUsableValue"])
 def test_a_last_good_value_under_a_worse_status_is_never_scored(plc, configure, status, journal, replayed):
     with Gateway(configure(plc.url)) as gateway:

@@ -6,6 +6,7 @@ import time
 import numpy as np
 
 from lagwatch.runtime.gateway.schedule import ticks
+from lagwatch.runtime.journal.reader import Journal
 from lagwatch.shared_format import save
 from lagwatch.shared_format.model import Limits
 from lagwatch.tools.journal_history import journal_history
@@ -15,7 +16,7 @@ from tests.support.plc import node
 
 
 def test_a_stopped_unit_is_suppressed_and_an_unknown_state_is_invalid(plc, configure, journal, replayed):
-    config = configure(plc.url, more=f'[monitor.run_when]\nnode = "{node("Run")}"\nabove = 0.5')
+    config = configure(plc.url, more=f'[monitor.run_when]\nnode = "{node("Run")}"\nabove = 0.5\nsettle = 0.5')
     with Gateway(config) as gateway:
         plc.set("T1", bias=30)
         gateway.next(alarm=True)
@@ -28,6 +29,10 @@ def test_a_stopped_unit_is_suppressed_and_an_unknown_state_is_invalid(plc, confi
         plc.set("T1", bias=0)
         plc.set("Run", value=1)
         assert not gateway.next(status="ok").alarm
+    with Journal(journal) as opened:
+        (stretch,) = opened.stretches()
+    # The bias ended before the unit started, so these are the ticks of settling, give or take that moment.
+    assert ((stretch.scores.status == "suppressed") & (stretch.samples.values[:, 1] < 65)).sum() >= 10
     statuses = [result.status for result in gateway.results]
     assert ("suppressed", "ok") not in zip(statuses, statuses[1:], strict=False)  # noqa: RUF007
     assert [(event.kind, event.status) for event in gateway.events][1:] == [("cleared", "suppressed")]

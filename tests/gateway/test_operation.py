@@ -4,6 +4,7 @@ import fcntl
 import os
 import resource
 import shutil
+import signal
 import socket
 import sqlite3
 import subprocess
@@ -11,10 +12,12 @@ import sys
 import tempfile
 import threading
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import msgspec
 import numpy as np
+import pytest
 
 from lagwatch import runtime
 from lagwatch.runtime.gateway import dispatch
@@ -49,6 +52,8 @@ def test_systemd_is_told_the_folder_is_locked_and_sigterm_is_clean(
             second = lagwatch("run", config, "--samples", 1)
             assert second.code == 2
             assert "in use by another gateway" in second.err
+            gateway.process.send_signal(signal.SIGHUP)
+            wait_until(lambda: "Model files are watched" in gateway.log)
             sessions = plc.stats["open"]
             assert gateway.terminate() == 0
     assert plc.stats["open"] < sessions
@@ -121,6 +126,35 @@ def test_a_full_disk_does_not_stop_scoring_or_lose_an_alarm(plc, configure, jour
     assert 0 < replayed() < len(gateway.results)
     with Journal(journal) as opened:
         assert [event.kind for event in opened.events_after(0)] == ["raised"]
+
+
+def test_it_starts_on_a_full_disk(plc, configure):
+    config = configure(plc.url)
+    with Gateway(config) as first:
+        plc.set("T1", bias=30)
+        first.next(alarm=True)
+    full = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (1, 1))
+    with GatewayProcess(
+        config, preexec_fn=full, env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
+    ) as gateway:
+        gateway.next(status="ok")
+        assert gateway.terminate() == 0
+    assert gateway.results[0]["alarm"]
+    assert "not being recorded" in gateway.log
+
+
+def test_the_systemd_unit_is_sound(tmp_path):
+    if not shutil.which("systemd-analyze"):
+        pytest.skip("needs systemd-analyze")
+    unit = (Path(__file__).parents[2] / "deploy" / "lagwatch.service").read_text()
+    (tmp_path / "lagwatch.service").write_text(unit.replace("/opt/lagwatch/bin/lagwatch", sys.executable))
+    verdict = subprocess.run(
+        ["systemd-analyze", "verify", tmp_path / "lagwatch.service"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert "lagwatch.service" not in verdict.stderr
 
 
 def test_a_blocked_stdout_reader_does_not_hold_up_sampling(plc, configure, journal):

@@ -1,12 +1,14 @@
 """node-opcua as a PLC on loopback, under a test's control."""
 
 import json
+import shutil
 import socket
 import subprocess
 import time
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 SCRIPT = Path(__file__).with_name("node_opcua") / "server.js"
 
@@ -57,7 +59,8 @@ class Plc:
         self.kill()
 
     def start(self, **changes):
-        assert SCRIPT.with_name("node_modules").is_dir(), f"run `npm ci` in {SCRIPT.parent}"
+        if not shutil.which("node") or not SCRIPT.with_name("node_modules").is_dir():
+            pytest.skip(f"needs Node.js, and `npm ci` in {SCRIPT.parent}")
         self.options |= changes
         with (self.folder / "stderr.txt").open("w") as errors:
             self.process = subprocess.Popen(

@@ -9,8 +9,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from lagwatch.shared_format import Model
 from lagwatch.trainer import fit
@@ -35,6 +37,11 @@ def train(period: float, seed: int = 0) -> Model:
     return fit(process_rows(3000, TAGS_EACH, seed), period=period, lags=2)
 
 
+def _distinct(model: Model, number: int) -> Model:
+    """Equal models would share their memory, and so their place in the CPU's cache."""
+    return replace(model, provenance=replace(model.provenance, model_version=f"unit{number}"))
+
+
 @contextmanager
 def site(folder: Path, model: Model, monitors: int, rows: int = 97, **options: object) -> Iterator[Site]:
     """Each monitor has its own Double tags, which all change at every read, and its own model file."""
@@ -44,7 +51,10 @@ def site(folder: Path, model: Model, monitors: int, rows: int = 97, **options: o
     plc.play(tags, np.hstack([process_rows(rows, TAGS_EACH, 100 + unit) for unit in range(monitors)]))
     sections = [
         monitor_section(
-            folder, f"unit{number}", model, nodes=dict(zip(model.columns, map(node, unit), strict=True))
+            folder,
+            f"unit{number}",
+            _distinct(model, number),
+            nodes=dict(zip(model.columns, map(node, unit), strict=True)),
         )
         for number, unit in enumerate(names)
     ]
@@ -53,10 +63,10 @@ def site(folder: Path, model: Model, monitors: int, rows: int = 97, **options: o
 
 
 @contextmanager
-def running(*command: object, env: dict[str, str] | None = None) -> Iterator[subprocess.Popen[bytes]]:
+def running(*command: object, **options: Any) -> Iterator[subprocess.Popen[bytes]]:
     with (
         tempfile.TemporaryFile() as log,
-        subprocess.Popen(list(map(str, command)), stderr=log, env=env) as process,
+        subprocess.Popen(list(map(str, command)), stderr=log, **options) as process,
     ):
         try:
             yield process

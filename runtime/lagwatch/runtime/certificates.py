@@ -69,6 +69,7 @@ def own_identity(state_dir: Path, role: str, hosts: Sequence[str] = ()) -> Ident
     certificate_path, key_path = state_dir / "pki" / f"{role}.der", state_dir / "pki" / f"{role}-key.pem"
     if not certificate_path.exists():
         key_path.parent.mkdir(parents=True, exist_ok=True)
+        key_path.parent.chmod(0o700)
         key = rsa.generate_private_key(public_exponent=65537, key_size=2048)
         with atomic_write(key_path) as stream:
             os.fchmod(stream.fileno(), 0o600)

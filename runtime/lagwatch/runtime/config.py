@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from msgspec import Meta, Struct, field
 
-from lagwatch.runtime.outputs.settings import OutputSettings, Text
+from lagwatch.runtime.outputs.settings import OutputSettings, Seconds, Text
 
 DEFAULT_STATE_DIR = Path("state")
 MIN_PERIOD = 0.001
@@ -55,6 +55,7 @@ class RunCondition(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     node: Text
     above: float = -math.inf
     below: float = math.inf
+    settle: Seconds = 0.0  # how long results stay suppressed after the unit starts
 
     def __post_init__(self) -> None:
         if math.isinf(self.above) and math.isinf(self.below):

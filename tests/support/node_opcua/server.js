@@ -140,6 +140,14 @@ async function main() {
     registerServerMethod: ua.RegisterServerMethod.HIDDEN,
     serverCertificateManager: certificates("pki"),
     userCertificateManager: certificates("users"),
+    transportSettings: options.maxMessageSize && {
+      adjustTransportLimits: ({ receiveBufferSize, sendBufferSize }) => ({
+        receiveBufferSize: Math.min(receiveBufferSize, 65535),
+        sendBufferSize: Math.min(sendBufferSize, 65535),
+        maxMessageSize: options.maxMessageSize,
+        maxChunkCount: 100,
+      }),
+    },
     allowAnonymous: !options.users,
     defaultSecureTokenLifetime: options.channelLifetime,
     serverCapabilities: {

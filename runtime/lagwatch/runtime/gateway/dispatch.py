@@ -4,10 +4,11 @@ import asyncio
 import logging
 import threading
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
 
+from lagwatch.runtime.gateway.tasks import first_to_end
 from lagwatch.runtime.gateway.trouble import Throttle
 from lagwatch.runtime.outputs.base import Health, Output
 from lagwatch.runtime.records import AlarmEvent, Result
@@ -15,10 +16,18 @@ from lagwatch.runtime.records import AlarmEvent, Result
 log = logging.getLogger(__name__)
 
 MAX_BACKLOG = 50_000  # results; about 10 MiB
+_STOP_SECONDS = 3.0
+
+Publish = Callable[[Sequence[Result], Sequence[AlarmEvent]], None]
 
 
 class OutputThread:
-    def __init__(self, output: Output, health: Health) -> None:
+    """Results are gathered for `pause` seconds after each delivery, to save wake-ups. Events never wait."""
+
+    def __init__(self, output: Output, health: Health, pause: float) -> None:
+        self._pause = pause
+        self._timer: asyncio.TimerHandle | None = None
+        self._delivery_due = False
         self._output, self._health, self._name = output, health, type(output).__name__
         self._results: deque[Result] = deque(maxlen=MAX_BACKLOG)
         self._events: deque[AlarmEvent] = deque(maxlen=MAX_BACKLOG)
@@ -39,9 +48,10 @@ class OutputThread:
             waiting = len(self._results)
             self._results.extend(results)
             self._events.extend(events)
-        if not waiting:
+            wake, self._delivery_due = events or not self._delivery_due, True
+        if wake:
             self._loop.call_soon_threadsafe(self._deliver)
-        elif (lost := waiting + len(results) - MAX_BACKLOG) > 0:
+        if (lost := waiting + len(results) - MAX_BACKLOG) > 0:
             self._health.dropped_results += lost
             if self._throttle.allows("behind"):
                 log.warning("%s has fallen behind and loses results; the journal still has them", self._name)
@@ -69,6 +79,7 @@ class OutputThread:
             return
         self._started.set_result(None)
         await self._stopping.wait()
+        self._deliver()
         await self._output.stop()
 
     def _deliver(self) -> None:
@@ -76,8 +87,44 @@ class OutputThread:
             results, events = list(self._results), list(self._events)
             self._results.clear()
             self._events.clear()
+            self._delivery_due = pausing = bool(results and self._pause)
+        if self._timer:
+            self._timer.cancel()
+        if pausing:
+            self._timer = self._loop.call_later(self._pause, self._deliver)
+        if not results:
+            return
         try:
             self._output.publish(results, events)
         except Exception:
             if self._throttle.allows("failed"):
                 log.exception("%s failed; sampling goes on", self._name)
+
+
+@asynccontextmanager
+async def running_outputs(
+    outputs: Sequence[tuple[Output, float]], health: Health, stop: asyncio.Event
+) -> AsyncIterator[Publish | None]:
+    """Each output comes with its pause. Gives the way to feed them all, or None if there are none."""
+    threads: list[OutputThread] = []
+
+    def publish(results: Sequence[Result], events: Sequence[AlarmEvent]) -> None:
+        for thread in threads:
+            thread.offer(results, events)
+
+    async def patience_ends() -> None:
+        await stop.wait()
+        await asyncio.sleep(_STOP_SECONDS)
+        log.warning("An output did not finish in time")
+
+    try:
+        for output, pause in outputs:
+            threads.append(OutputThread(output, health, pause))
+            await threads[-1].start()
+        yield publish if threads else None
+    except BaseException:
+        stop.set()
+        raise
+    finally:
+        # After the last tick of a counted run, a slow reader gets all the time that it needs.
+        await first_to_end(asyncio.gather(*(thread.stop() for thread in threads)), patience_ends())

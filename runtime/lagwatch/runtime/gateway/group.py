@@ -1,10 +1,10 @@
 """The monitors of one sample period. They share a read, and a place in the journal."""
 
 import logging
-from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from lagwatch.runtime.gateway.dispatch import Publish
 from lagwatch.runtime.gateway.models import Fitted
 from lagwatch.runtime.gateway.monitor import Monitor
 from lagwatch.runtime.gateway.sampler import Sampler
@@ -17,8 +17,6 @@ from lagwatch.runtime.reading import Reading
 from lagwatch.runtime.records import AlarmEvent, Result
 
 log = logging.getLogger(__name__)
-
-Publish = Callable[[Sequence[Result], Sequence[AlarmEvent]], None]
 
 
 class Group:

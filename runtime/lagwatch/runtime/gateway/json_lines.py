@@ -12,6 +12,7 @@ from lagwatch.runtime.records import AlarmEvent, Result
 
 _RANKS = ("top_tag", "second_tag", "third_tag")
 _OF_TOP_TAG = ("direction", "value", "expected")
+_NO_BLAME = dict.fromkeys((*_RANKS, *_OF_TOP_TAG))
 
 
 class JsonLines:
@@ -42,7 +43,7 @@ def _fields(result: Result) -> dict[str, Any]:
     """With the blame columns of `lagwatch score`."""
     fields = result_fields(result)
     blamed = fields.pop("top_tags")
-    fields |= dict.fromkeys((*_RANKS, *_OF_TOP_TAG))
+    fields |= _NO_BLAME
     if blamed:
         fields |= {rank: blame["tag"] for rank, blame in zip(_RANKS, blamed, strict=False)}
         fields |= {name: blamed[0][name] for name in _OF_TOP_TAG}

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from lagwatch.runtime.config import MIN_PERIOD, MonitorSettings
@@ -27,10 +28,22 @@ def read_model(path: Path) -> tuple[Model, str]:
     return model, checksum(model)
 
 
+def shared_reader() -> Callable[[Path], tuple[Model, str]]:
+    """Reads each file once, and gives like units the same model in memory."""
+    models: dict[str, Model] = {}
+
+    @cache
+    def read(path: Path) -> tuple[Model, str]:
+        model, digest = read_model(path)
+        return models.setdefault(digest, model), digest
+
+    return read
+
+
 def load_fitted(
     settings: MonitorSettings, path: Path, read: Callable[[Path], tuple[Model, str]] = read_model
 ) -> Fitted:
-    """Checksum, tags, period and self-test. Monitors that share a file can share a caching `read`."""
+    """Checksum, tags, period and self-test."""
     model, digest = read(path)
     try:
         period, nodes = _period(settings, model), _nodes(settings, model)

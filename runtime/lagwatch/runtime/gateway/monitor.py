@@ -34,6 +34,7 @@ class Monitor:
             except InputError as error:
                 raise InputError(f"monitor {self.name}, {label}: {error}") from None
         self._mode_problem = ""
+        self._settling = 0  # ticks still to wait, once the unit runs
         self.resume(alarm=False)
 
     @property
@@ -107,7 +108,9 @@ class Monitor:
             if not abs(value) <= MAX_MAGNITUDE:
                 self._scorer.miss()
                 return "the run condition has no good value"
-            if not condition.above < value < condition.below:
+            running = condition.above < value < condition.below
+            if not running or self._settling:
+                self._settling = self._settling - 1 if running else round(condition.settle / self.period)
                 self._scorer.suppress()
                 return ""
         if self._mode_problem:

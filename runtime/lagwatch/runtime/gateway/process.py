@@ -31,6 +31,8 @@ async def _serve_until_signal(config: Config, jsonl: bool, samples: int | None) 
     loop, stop, health = asyncio.get_running_loop(), asyncio.Event(), Health()
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, stop.set)
+    # People send it to make a service reload, and must not end the gateway by that.
+    loop.add_signal_handler(signal.SIGHUP, log.info, "Model files are watched; a new config takes a restart")
     failures: list[OSError] = []
 
     def stdout_failed(error: OSError) -> None:

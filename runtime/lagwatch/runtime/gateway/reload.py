@@ -3,11 +3,10 @@
 import asyncio
 import logging
 from collections.abc import Iterable, Sequence
-from functools import cache
 from pathlib import Path
 
 from lagwatch.runtime.gateway.group import Group
-from lagwatch.runtime.gateway.models import Fitted, load_fitted, read_model
+from lagwatch.runtime.gateway.models import Fitted, load_fitted, shared_reader
 from lagwatch.runtime.gateway.monitor import Monitor
 from lagwatch.runtime.outputs.base import Health
 from lagwatch.shared_format import InputError
@@ -41,7 +40,7 @@ async def follow_model_files(groups: Sequence[Group], seen: dict[Path, Stamp], h
         before, seen = seen, await asyncio.to_thread(stamps, seen)
         if seen == before:
             continue
-        read = cache(read_model)
+        read = shared_reader()
         for group, monitor, mode, path in _uses(groups):
             if seen[path] == before[path]:
                 continue

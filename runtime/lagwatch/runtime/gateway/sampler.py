@@ -18,6 +18,7 @@ OnSample = Callable[[int, Reading, str], None]
 
 _SLOW_SERVER = "the server did not answer within the sample period"
 _OVERRUN = "the gateway was too busy to take the sample in time"
+LATENESS_PROBLEMS = (_SLOW_SERVER, _OVERRUN)
 
 
 class Sampler:

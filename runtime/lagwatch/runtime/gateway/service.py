@@ -5,28 +5,27 @@ import fcntl
 import gc
 import logging
 import os
-from collections.abc import AsyncIterator, Awaitable, Iterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
-from functools import cache
+from collections.abc import Iterator, Sequence
+from contextlib import AsyncExitStack, contextmanager
 from pathlib import Path
 
 from lagwatch.runtime.config import Config
 from lagwatch.runtime.gateway import systemd
-from lagwatch.runtime.gateway.dispatch import OutputThread
-from lagwatch.runtime.gateway.group import Group, Publish
-from lagwatch.runtime.gateway.models import load_fitted, read_model
+from lagwatch.runtime.gateway.dispatch import running_outputs
+from lagwatch.runtime.gateway.group import Group
+from lagwatch.runtime.gateway.models import load_fitted, shared_reader
 from lagwatch.runtime.gateway.monitor import Monitor
-from lagwatch.runtime.gateway.reload import Stamp, follow_model_files, stamps
+from lagwatch.runtime.gateway.reload import follow_model_files, stamps
+from lagwatch.runtime.gateway.tasks import first_to_end
 from lagwatch.runtime.journal.writer import JournalWriter
 from lagwatch.runtime.opcua.link import Link
 from lagwatch.runtime.outputs.base import Context, Health, Output
 from lagwatch.runtime.outputs.settings import OutputSettings
-from lagwatch.runtime.records import AlarmEvent, Result
 from lagwatch.shared_format import InputError
 
 log = logging.getLogger(__name__)
 
-_OUTPUT_STOP_SECONDS = 3.0
+_OUTPUT_PAUSE_SECONDS = 0.25
 
 
 async def serve(
@@ -37,24 +36,25 @@ async def serve(
     stop: asyncio.Event | None = None,
     health: Health | None = None,
 ) -> None:
-    """Until `stop` is set, or each monitor has had `samples` ticks. `outputs` join the configured ones."""
+    """Until `stop` is set, or each monitor has had `samples` ticks. `outputs` get each tick at once."""
     stop, health = stop or asyncio.Event(), health or Health()
     async with AsyncExitStack() as stack:
         stack.enter_context(_sole_use(config.state_dir))
         link = Link(config.opcua, config.state_dir, health)
         seen = stamps(path for each in config.monitors for path in each.model_paths.values())
         monitors = _load_monitors(config)
-        periods = list(dict.fromkeys(monitor.period for monitor in monitors))
+        periods = dict.fromkeys(monitor.period for monitor in monitors)
         max_bytes = int(config.journal.max_megabytes * 1e6)
         journal = stack.enter_context(JournalWriter(config.journal_path, max_bytes, len(periods), health))
         for monitor in monitors:
             monitor.resume(alarm=monitor.name in journal.alarms_at_start)
-        context = Context(
-            config, {monitor.name: monitor for monitor in monitors}, health, journal.events, link
-        )
+        context = Context(config, {each.name: each for each in monitors}, health, journal.events, link)
         # Registered now, so that the session closes after the outputs, which may write to it as they stop.
         session = await stack.enter_async_context(AsyncExitStack())
-        publish = await stack.enter_async_context(_running([*_configured(context), *outputs], health, stop))
+        paused = [(each, _OUTPUT_PAUSE_SECONDS) for each in _configured(context)] + [
+            (each, 0) for each in outputs
+        ]
+        publish = await stack.enter_async_context(running_outputs(paused, health, stop))
         groups = [
             Group([monitor for monitor in monitors if monitor.period == period], link, journal, publish)
             for period in periods
@@ -65,29 +65,13 @@ async def serve(
         systemd.notify("READY=1")
         stack.callback(systemd.notify, "STOPPING=1")
 
-        async def work() -> None:
+        async def sample() -> None:
             await session.enter_async_context(link)
-            await _sample(groups, samples, seen, health)
+            await asyncio.gather(*(group.sampler.run(samples) for group in groups))
 
-        await _first_to_end(work(), stop.wait(), systemd.feed_watchdog())
-
-
-async def _sample(groups: list[Group], samples: int | None, seen: dict[Path, Stamp], health: Health) -> None:
-    sampling = asyncio.gather(*(group.sampler.run(samples) for group in groups))
-    await _first_to_end(sampling, follow_model_files(groups, seen, health))
-
-
-async def _first_to_end(*jobs: Awaitable[object]) -> None:
-    """Cancel the rest when one job ends. A job that fails must end the gateway, never go unnoticed."""
-    tasks = [asyncio.ensure_future(job) for job in jobs]
-    try:
-        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
-    for task in done:
-        task.result()
+        await first_to_end(
+            sample(), stop.wait(), follow_model_files(groups, seen, health), systemd.feed_watchdog()
+        )
 
 
 @contextmanager
@@ -111,7 +95,7 @@ def _sole_use(state_dir: Path) -> Iterator[None]:
 
 
 def _load_monitors(config: Config) -> list[Monitor]:
-    read, monitors = cache(read_model), []
+    read, monitors = shared_reader(), []
     for settings in config.monitors:
         choices = {mode: load_fitted(settings, path, read) for mode, path in settings.model_paths.items()}
         monitors.append(monitor := Monitor(settings, choices))
@@ -128,31 +112,3 @@ def _configured(context: Context) -> list[Output]:
     from lagwatch.runtime.outputs.registry import build_outputs
 
     return build_outputs(context)
-
-
-@asynccontextmanager
-async def _running(
-    outputs: list[Output], health: Health, stop: asyncio.Event
-) -> AsyncIterator[Publish | None]:
-    threads: list[OutputThread] = []
-
-    def publish(results: Sequence[Result], events: Sequence[AlarmEvent]) -> None:
-        for thread in threads:
-            thread.offer(results, events)
-
-    async def patience_ends() -> None:
-        await stop.wait()
-        await asyncio.sleep(_OUTPUT_STOP_SECONDS)
-        log.warning("An output did not finish in time")
-
-    try:
-        for output in outputs:
-            threads.append(OutputThread(output, health))
-            await threads[-1].start()
-        yield publish if threads else None
-    except BaseException:
-        stop.set()
-        raise
-    finally:
-        # After the last of a counted run, a slow reader gets all the time that it needs.
-        await _first_to_end(asyncio.gather(*(thread.stop() for thread in threads)), patience_ends())

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from lagwatch.runtime.gateway.sampler import LATENESS_PROBLEMS
 from lagwatch.runtime.opcua.failures import status_name
 from lagwatch.runtime.reading import FIRST_NOT_GOOD, Reading
 from lagwatch.runtime.records import Result
@@ -55,7 +56,7 @@ class TroubleLog:
     def note(self, reading: Reading, problem: str, results: Sequence[Result]) -> None:
         if problem:
             # The link reports a lost connection itself; a late sample has no other voice.
-            if "://" not in problem and self._throttle.allows(problem):
+            if problem in LATENESS_PROBLEMS and self._throttle.allows(problem):
                 log.warning("A result is invalid: %s", problem)
         elif (now := time.monotonic()) >= self._next_look:
             self._next_look = now + _LOOK_SECONDS

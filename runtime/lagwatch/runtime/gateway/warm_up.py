@@ -7,20 +7,18 @@ import logging
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+import tempfile
 from pathlib import Path
 
 import numba
 from numba.core import event
+from numba.core.registry import cpu_target
 
 from lagwatch.runtime import kernel
 from lagwatch.runtime.kernel.direct_call import compiled_step
 from lagwatch.runtime.kernel.pipeline import compiled_explain
 
 log = logging.getLogger(__name__)
-
-_BLAS = "scipy.linalg.cython_blas"
 
 
 class _NotCached(BaseException):
@@ -36,35 +34,43 @@ class _RefuseToCompile(event.Listener):  # type: ignore[misc]
 
 
 def load_kernel(state_dir: Path) -> None:
-    beside_source = Path(kernel.__file__).with_name("__pycache__")
-    writable = os.access(beside_source if beside_source.exists() else beside_source.parent, os.W_OK)
-    if not writable and not numba.config.CACHE_DIR:
+    if not numba.config.CACHE_DIR and not _can_write(Path(kernel.__file__).with_name("__pycache__")):
         os.environ["NUMBA_CACHE_DIR"] = numba.config.CACHE_DIR = str(state_dir / "cache")
+    if _load_from_cache():
+        return
+    log.info("Compiling the scoring kernel for this machine; later starts skip this")
+    subprocess.run([sys.executable, "-P", "-m", __name__], capture_output=True, check=False)
+    if not _load_from_cache():  # the disk is full, say
+        _load()
+
+
+def _can_write(folder: Path) -> bool:
+    try:
+        folder.mkdir(exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return False
+    return True
+
+
+def _load_from_cache() -> bool:
+    # Before it looks in its cache, numba imports all that it could ever compile, scipy.linalg included.
+    # That is a fifth of the gateway's memory, and the finished kernel uses none of it.
+    context = cpu_target.target_context
+    context.refresh = lambda: None
     try:
         with event.install_listener("numba:run_pass", _RefuseToCompile()):
             _load()
     except _NotCached:
-        log.info("Compiling the scoring kernel for this machine; later starts skip this")
-        # If that fails, or cannot save its work, the kernel is compiled here instead.
-        subprocess.run([sys.executable, "-P", "-m", __name__], capture_output=True, check=False)
-        _load()
+        return False
+    finally:
+        del context.refresh
+    return True
 
 
 def _load() -> None:
-    with _without_blas():
-        compiled_step()
-        compiled_explain()
-
-
-@contextmanager
-def _without_blas() -> Iterator[None]:
-    """numba would import scipy.linalg, where it is installed, for routines that the kernel never uses."""
-    hidden = sys.modules.setdefault(_BLAS, None) is None  # type: ignore[arg-type]
-    try:
-        yield
-    finally:
-        if hidden:
-            del sys.modules[_BLAS]
+    compiled_step()
+    compiled_explain()
 
 
 if __name__ == "__main__":

@@ -4,6 +4,9 @@ This is the one module that reaches into asyncua. It keeps asyncua's session and
 """
 
 import asyncio
+import math
+import struct
+import time
 from collections.abc import Sequence
 
 import numpy as np
@@ -16,6 +19,10 @@ from lagwatch.runtime.opcua.reply_layout import ReplyLayout
 from lagwatch.runtime.reading import Reading
 
 _READ_REQUEST = nodeid_to_binary(ua.ReadRequest().TypeId)
+# A RequestHeader after its token: time, handle, diagnostics, audit id, timeout and an empty extension.
+_HEADER_TAIL = struct.Struct("<qIIiI3x")
+_CHUNK_OVERHEAD = 128  # at most: headers, padding and signature
+_TICKS_TO_1970 = 116_444_736_000_000_000  # of 100 ns, from 1601
 _READ_RESPONSE = ua.ReadResponse().TypeId
 # A ReadResponse's type id, and where its header ends when it has a Good result and no diagnostics.
 _PLAIN_OPENING = nodeid_to_binary(_READ_RESPONSE)
@@ -28,12 +35,21 @@ class BatchReader:
 
     def __init__(self, connection: Connection, nodes: Sequence[ua.NodeId | None]) -> None:
         self.connection = connection
+        self._protocol = connection.client.uaclient.protocol
+        self._opening = _READ_REQUEST + nodeid_to_binary(self._protocol.authentication_token)
+        self._timeout_ms = round(connection.settings.timeout * 1000)
         self._wanted = len(nodes)
         self._unresolved = [place for place, node in enumerate(nodes) if node is None]
         # Some servers renumber their namespaces within a session, so each read ends by proving the table.
         self._nodes = [*(ua.NodeId() if node is None else node for node in nodes), NAMESPACE_ARRAY]
         self._requests: dict[tuple[int, int], bytes] = {}
         self._layouts: dict[tuple[int, int], ReplyLayout] = {}
+        # Encoding thousands of nodes takes longer than a short period, so it is done before the first tick.
+        for start in range(0, len(self._nodes), connection.read_limit):
+            self._request(start, min(start + connection.read_limit, len(self._nodes)))
+        limits = self._protocol._connection._limits
+        in_chunks = limits.max_chunk_count * (limits.max_send_buffer - _CHUNK_OVERHEAD)
+        self._max_request = min(limits.max_message_size or math.inf, in_chunks or math.inf)
 
     async def read(self) -> Reading:
         parts = await self.connection.in_chunks(len(self._nodes), self._read_span)
@@ -44,12 +60,15 @@ class BatchReader:
         statuses[self._unresolved] = ua.StatusCodes.BadNodeIdUnknown
         return Reading(raw, statuses)
 
+    def _request(self, start: int, stop: int) -> bytes:
+        if (start, stop) not in self._requests:
+            parameters = read_parameters(self._nodes[start:stop], ua.AttributeIds.Value)
+            self._requests[start, stop] = struct_to_binary(parameters)
+        return self._requests[start, stop]
+
     async def _read_span(self, start: int, stop: int) -> Reading:
         span = start, stop
-        if span not in self._requests:
-            parameters = read_parameters(self._nodes[start:stop], ua.AttributeIds.Value)
-            self._requests[span] = struct_to_binary(parameters)
-        body = results_of(await self._exchange(self._requests[span]))
+        body = results_of(await self._exchange(self._request(start, stop)))
         layout = self._layouts.get(span)
         if layout is None or not layout.fits(body):
             layout = ReplyLayout(body, stop - start)
@@ -59,22 +78,30 @@ class BatchReader:
         return layout.decode(body, min(stop, self._wanted) - start)
 
     async def _exchange(self, parameters: bytes) -> Buffer:
-        protocol, timeout = self.connection.client.uaclient.protocol, self.connection.settings.timeout
-        if protocol is None or protocol.transport is None:
+        protocol, loop = self._protocol, asyncio.get_running_loop()
+        if protocol.transport is None:
             raise ConnectionError("the connection is closed")
-        header = ua.RequestHeader()
-        protocol._setup_request_header(header, timeout)
         protocol.revolve_security_token()
-        protocol._request_id = protocol._request_id % 0xFFFF_0000 + 1
-        protocol._request_handle %= 0xFFFF_0000
-        request = b"".join((_READ_REQUEST, struct_to_binary(header), parameters))
-        reply: asyncio.Future[Buffer] = asyncio.get_running_loop().create_future()
-        protocol._callbackmap[protocol._request_id] = reply
-        protocol.transport.write(
-            protocol._connection.message_to_binary(request, request_id=protocol._request_id)
-        )
-        async with asyncio.timeout(timeout):
+        # At 100 Hz the id would outgrow its 32 bits in 16 months.
+        protocol._request_id = number = protocol._request_id % 0xFFFF_0000 + 1
+        header = _HEADER_TAIL.pack(time.time_ns() // 100 + _TICKS_TO_1970, number, 0, -1, self._timeout_ms)
+        request = b"".join((self._opening, header, parameters))
+        if len(request) > self._max_request:
+            # asyncua would send it, and the server would hang up instead of answering.
+            raise ua.UaStatusCodeError(ua.StatusCodes.BadRequestTooLarge)
+        reply: asyncio.Future[Buffer] = loop.create_future()
+        protocol._callbackmap[number] = reply
+        protocol.transport.write(protocol._connection.message_to_binary(request, request_id=number))
+        timer = loop.call_later(self._timeout_ms / 1000, _time_out, reply)
+        try:
             return await reply
+        finally:
+            timer.cancel()
+
+
+def _time_out(reply: asyncio.Future[Buffer]) -> None:
+    if not reply.done():
+        reply.set_exception(TimeoutError())
 
 
 def results_of(reply: Buffer) -> bytes:
