@@ -63,7 +63,7 @@ class Rig:
     @asynccontextmanager
     async def _serve(self):
         self.outputs = build_outputs(self.context)
-        threads = [OutputThread(output, self.health) for output in self.outputs]
+        threads = [OutputThread(output, self.health, pause=0) for output in self.outputs]
         for thread in threads:
             await thread.start()
         self._threads = threads

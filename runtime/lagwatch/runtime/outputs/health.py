@@ -24,9 +24,6 @@ class Trouble:
             level = logging.WARNING if problem else logging.INFO
             log.log(level, "%s: %s", self.output, problem or "working again")
 
-    def clear(self) -> None:
-        self.report("")
-
 
 class HealthCheck:
     def __init__(self, context: Context, latest: Latest, troubles: list[Trouble]) -> None:

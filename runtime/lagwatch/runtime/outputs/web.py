@@ -21,6 +21,7 @@ from lagwatch.shared_format import InputError
 log = logging.getLogger(__name__)
 
 MAX_CONNECTIONS = 32
+_WAIT_FOR_PLACE_SECONDS = 0.5
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'",
@@ -83,7 +84,7 @@ class WebServer(socketserver.ThreadingTCPServer):
             return _refusal(HTTPStatus.BAD_REQUEST, str(error))
 
     def process_request(self, request: Any, client_address: Any) -> None:
-        if self._places.acquire(blocking=False):
+        if self._places.acquire(timeout=_WAIT_FOR_PLACE_SECONDS):
             super().process_request(request, client_address)
         else:
             self.shutdown_request(request)

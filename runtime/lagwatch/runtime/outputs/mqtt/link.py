@@ -3,6 +3,7 @@
 import ssl
 import time
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Self
 
 from paho.mqtt.client import Client, MQTTv5, MQTTv311
@@ -60,6 +61,13 @@ def _tls_context(settings: MqttSettings) -> ssl.SSLContext:
     return context
 
 
+@cache  # paho is slow to make these
+def _expiring(seconds: int) -> Properties:
+    properties = Properties(PacketTypes.PUBLISH)
+    properties.MessageExpiryInterval = seconds
+    return properties
+
+
 class Link:
     """For one thread. Every method raises OSError once the connection has failed."""
 
@@ -108,10 +116,7 @@ class Link:
 
     def offer(self, topic: str, payload: bytes, lifetime: int) -> None:
         """At most once. Retained only where the broker can be told when to forget it."""
-        properties = None
-        if self._has_expiry:
-            properties = Properties(PacketTypes.PUBLISH)
-            properties.MessageExpiryInterval = lifetime
+        properties = _expiring(lifetime) if self._has_expiry else None
         self._client.publish(topic, payload, retain=self._has_expiry, properties=properties)
 
     def deliver(self, topic: str, payload: bytes | str, retain: bool = False) -> str:

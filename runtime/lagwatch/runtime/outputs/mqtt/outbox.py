@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from lagwatch.runtime.outputs.base import EventLog
+from lagwatch.runtime.outputs.health import Trouble
 from lagwatch.runtime.records import AlarmEvent
 from lagwatch.shared_format import InputError
 from lagwatch.shared_format.atomic import atomic_write
@@ -18,6 +19,7 @@ class Outbox:
     def __init__(self, events: EventLog, path: Path) -> None:
         self._events, self._path = events, path
         self._saved: int | None = None
+        self._trouble = Trouble(str(path))
         newest = 0
         with suppress(InputError):  # a journal that cannot be read must not keep the gateway from starting
             newest = max((event.id for event in events.latest(1)), default=0)
@@ -43,8 +45,8 @@ class Outbox:
         try:
             with atomic_write(self._path) as stream:
                 stream.write(b"%d\n" % self._confirmed)
-            self._saved = self._confirmed
         except OSError as error:
-            log.warning(
-                "%s: %s; after a restart some alarm events may be sent again", self._path, error.strerror
-            )
+            self._trouble.report(f"{error.strerror}; after a restart some alarm events may be sent again")
+        else:
+            self._saved = self._confirmed
+            self._trouble.report("")

@@ -6,6 +6,7 @@ const style = getComputedStyle(document.documentElement);
 const colour = (name) => style.getPropertyValue(`--${name}`);
 const FONT = `12px ${style.fontFamily}`;
 const LOWEST_SHARE = 1e-3; // of the limit; smaller values are drawn at the bottom
+const LABEL_OVERHANG = 24; // pixels; nearer the right edge, a time would be cut off
 const TICK_SECONDS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 21600, 43200, 86400];
 
 export class Chart {
@@ -95,9 +96,10 @@ function logTicks([low, high]) {
 
 const tickLabels = (_, ticks) => ticks.map((tick) => (tick < 1e5 && tick >= 1e-3 ? `${tick}` : tick.toExponential(0)));
 
-function timeLabels(_plot, ticks, _axis, _space, step) {
+function timeLabels(plot, ticks, _axis, _space, step) {
   const [from, to] = step >= 43200 ? [5, 16] : step >= 60 ? [11, 16] : [11, 19];
-  return ticks.map((tick) => dateAndTime(tick).slice(from, to));
+  const fits = (tick) => plot.valToPos(tick, "x") < plot.bbox.width / devicePixelRatio - LABEL_OVERHANG;
+  return ticks.map((tick) => (fits(tick) ? dateAndTime(tick).slice(from, to) : ""));
 }
 
 // A value between two gaps has no line to show it.

@@ -92,8 +92,9 @@ function showQuality({ result, model, trend }) {
   const share = (count) => (count === total ? "all" : count > 0.99 * total ? "over 99%" : count < 0.01 * total ? "under 1%" : percent(count / total));
   const missing = result?.missing ?? [];
   const unread = !result || (result.status === "invalid" && !missing.length);
+  const inputs = unread ? `none of ${model.tags} usable` : `${model.tags - missing.length} of ${model.tags} good`;
   const facts = {
-    Inputs: unread ? `none of ${model.tags} usable` : `${model.tags - missing.length} of ${model.tags} good`,
+    Inputs: result?.status === "suppressed" ? "not judged while suppressed" : inputs,
     Missing: list(missing),
     "Samples shown": counts.map(([status, count]) => `${share(count)} ${word(status)}`).join(", "),
     "Last sample": result && `${dateAndTime(seconds(result.time))}, one every ${duration(model.period)}`,

@@ -21,8 +21,16 @@ async function ask(path, query = {}) {
   return reply.json();
 }
 
+function nameInAddress() {
+  try {
+    return decodeURIComponent(location.hash.slice(1));
+  } catch {
+    return location.hash.slice(1); // typed with a bare %
+  }
+}
+
 function choose(monitors) {
-  const picked = monitors.find((monitor) => location.hash === `#${encodeURIComponent(monitor.name)}`);
+  const picked = monitors.find((monitor) => monitor.name === nameInAddress());
   if (picked) return picked.name;
   // Left alone, as on a wall, the page turns to an alarm, and stays with it while it lasts.
   const [present, urgent] = [monitors.find((monitor) => monitor.name === followed), mostUrgent(monitors)];
