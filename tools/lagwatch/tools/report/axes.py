@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lagwatch.shared_format.arrays import Floats, Integers
-from lagwatch.tools.report.wording import number
+from lagwatch.shared_format.arrays import Flags, Floats, Integers
+from lagwatch.tools.report.wording import digits_to_show, number
 from lagwatch.trainer.history import History
 
+_DAY = slice(0, 10)  # of an ISO 8601 time
+_LETTERS_A_LABEL = 6.5  # that fit when an axis has its most labels
 _TIME_STEPS = {
     "ms": (1, 2, 5, 10, 20, 50, 100, 200, 500),
     "s": (1, 2, 5, 10, 15, 30),
@@ -43,11 +45,14 @@ class Axis:
         shares: Floats = (scale(np.clip(values, self.low, self.high)) - low) / (high - low)
         return shares
 
+    def holds(self, values: ArrayLike) -> Flags:
+        inside: Flags = np.clip(values, self.low, self.high) == values
+        return inside
+
 
 def linear_axis(low: float, high: float, title: str = "", *, most: int = 6, suffix: str = "") -> Axis:
     step = _round_step((high - low) / most)
-    # Enough digits to tell the labels apart on a tag that moves little beside its level.
-    digits = max(math.floor(math.log10(max(abs(low), abs(high), step))) - math.floor(math.log10(step)), 0) + 1
+    digits = digits_to_show(max(abs(low), abs(high)), step)
     values = [count * step for count in range(math.ceil(low / step), math.floor(high / step + 1e-9) + 1)]
     return Axis(low, high, [Tick(value, number(value, digits) + suffix) for value in values], title)
 
@@ -62,7 +67,7 @@ def log_axis(low: float, high: float) -> Axis:
     first, last = math.floor(math.log10(low)), math.floor(math.log10(high))
     decades = math.log10(high / low)
     multiples = (1, 2, 5) if decades < 2.2 else (1,)
-    values = [m * 10.0**power for power in range(first, last + 1, math.ceil(decades / 6)) for m in multiples]
+    values = [m * 10.0**power for power in range(first, last + 1, math.ceil(decades / 8)) for m in multiples]
     ticks = [Tick(value, number(value, 1)) for value in values if low <= value <= high]
     return Axis(low, high, ticks, logarithmic=True)
 
@@ -74,16 +79,15 @@ def row_axis(history: History, rows: range, *, most: int = 8) -> Axis:
         return count_axis(low, high, "Row", most=most - 1)
     times = history.times[rows.start : rows.stop]
     step, unit = _time_step((history.period or 1) * len(rows) / most)
-    ticks: list[Tick] = []
-    shown_day = ""
-    for row in _round_rows(times, f"datetime64[{step}{unit}]", len(rows) / most * 0.7):
-        day, _, clock = str(np.datetime64(int(times[row]), "us")).partition("T")
-        if unit in "DMY":
-            ticks.append(Tick(rows[row], day))
-        else:
-            clock = clock[: {"ms": 12, "s": 8}.get(unit, 5)]
-            ticks.append(Tick(rows[row], clock, "" if day == shown_day else day))
-        shown_day = day
+    label = {"ms": slice(11, 23), "s": slice(11, 19), "m": slice(11, 16), "h": slice(11, 16)}.get(unit, _DAY)
+    apart = len(rows) / most * (label.stop - label.start) / _LETTERS_A_LABEL
+    ticks, shown_day = [], ""
+    for row in _round_rows(times, f"datetime64[{step}{unit}]", apart):
+        text = str(np.datetime64(int(times[row]), "us"))
+        ticks.append(
+            Tick(rows[row], text[label], "" if text[_DAY] in (shown_day, text[label]) else text[_DAY])
+        )
+        shown_day = text[_DAY]
     return Axis(low, high, ticks)
 
 

@@ -19,7 +19,7 @@ _ENOUGH_SCORED = 0.95
 
 @dataclass(frozen=True)
 class Finding:
-    level: str
+    grade: str  # good, caution or poor, as for a model
     headline: str
 
 
@@ -45,7 +45,7 @@ def write_backtest_report(
 
 def _finding(test: Backtest, summary: Summary, scored: int) -> Finding:
     if not scored:
-        return Finding("bad", "No row could be scored, so this data says nothing about the process")
+        return Finding("poor", "No row could be scored, so this data says nothing about the process")
     if summary.evaluation:
         finding = _against_faults(summary.evaluation)
     else:
@@ -55,7 +55,7 @@ def _finding(test: Backtest, summary: Summary, scored: int) -> Finding:
     if scored >= _ENOUGH_SCORED * (summary.rows - test.model.lags):
         return finding
     unscored = f"{finding.headline}; {counted(summary.rows - scored, 'row')} could not be scored"
-    return Finding("bad" if finding.level == "bad" else "caution", unscored)
+    return Finding("poor" if finding.grade == "poor" else "caution", unscored)
 
 
 def _against_faults(evaluation: Evaluation) -> Finding:
@@ -63,8 +63,8 @@ def _against_faults(evaluation: Evaluation) -> Finding:
     faults, false_alarms = evaluation.faults, evaluation.false_alarms
     caught = sum(fault.delay_samples is not None and not fault.already_in_alarm for fault in faults)
     others = counted(false_alarms, "false alarm") if false_alarms else "no false alarm"
-    level = "bad" if not caught else "caution" if caught < len(faults) or false_alarms else "good"
-    return Finding(level, f"{caught} of {counted(len(faults), 'known fault')} raised an alarm, with {others}")
+    grade = "poor" if not caught else "caution" if caught < len(faults) or false_alarms else "good"
+    return Finding(grade, f"{caught} of {counted(len(faults), 'known fault')} raised an alarm, with {others}")
 
 
 def _rows_in_training_period(test: Backtest) -> int:

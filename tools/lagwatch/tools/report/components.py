@@ -3,22 +3,22 @@
 from dataclasses import dataclass
 
 import numpy as np
-from msgspec.structs import replace
 
 from lagwatch.shared_format import Model
 from lagwatch.shared_format.arrays import Floats
 from lagwatch.tools.report.axes import Axis, count_axis, linear_axis, row_axis
 from lagwatch.tools.report.chart import Chart, Rule
 from lagwatch.tools.report.control import SLOTS
-from lagwatch.trainer.analysis import component_scores, explained_variance
-from lagwatch.trainer.blocks import blocks, whole_windows
+from lagwatch.trainer.analysis import explained_variance
+from lagwatch.trainer.blocks import blocks, extent, whole_windows
 from lagwatch.trainer.data import TrainingData
 
 _LEAST_IN_SCREE = 20
 _MOST_LOADINGS = 6
 _TAGS_A_LOADING = 8
-_GRID = 140  # cells a side; the rows in one cell share a dot
-_CROWDS = (("few", 1), ("several", 4), ("many", 32))
+_GRID = 160  # cells a side; the rows in one cell share a dot
+_CROWDS = {"few": 1, "several": 4, "many": 32}  # style -> the fewest rows
+_FARTHEST_LIMIT = 2  # times the farthest row
 
 
 @dataclass(frozen=True)
@@ -84,32 +84,44 @@ def _heaviest_tags(model: Model, component: int) -> list[tuple[str, float]]:
 
 def _leading_scores(model: Model, data: TrainingData) -> Floats:
     """The first two components at each row of the history; NaN where no window was trained on."""
-    leading = replace(model, loadings=model.loadings[:, :2], eigenvalues=model.eigenvalues[:2])
-    scores = component_scores(leading, data.history)
-    scores[~whole_windows(data.usable, model.lags)] = np.nan
-    return scores.T
+    lags, profile = model.lags, data.profile
+    weights = model.loadings[:, :2] / model.scales[:, None]
+    centre = (model.means - np.tile(profile.mean, lags + 1)) @ weights
+    # One product for each lag, since building the windows of a long history would cost far more.
+    by_lag = weights.reshape(lags + 1, len(data.used), -1) * profile.deviation[:, None]
+    scores = np.zeros((len(centre), len(data.usable)))
+    for block in blocks(extent(data.usable)[lags:], len(data.used)):
+        rows = data.rows(range(block.start - lags, block.stop))
+        parts = (rows[lags - lag : len(rows) - lag] @ by_lag[lag] for lag in range(lags + 1))
+        scores[:, block.start : block.stop] = (sum(parts) - centre).T
+    scores[:, ~whole_windows(data.usable, lags)] = np.nan
+    return scores
 
 
 def _score_axis(scores: Floats, radius: float, title: str) -> Axis:
-    low, high = np.fmin.reduce(scores, initial=-radius), np.fmax.reduce(scores, initial=radius)
-    return linear_axis(1.08 * low, 1.08 * high, title)
+    """It takes in the limit too, unless that would squeeze the rows into a speck."""
+    low, high = float(np.nanmin(scores)), float(np.nanmax(scores))
+    reach = radius if radius < _FARTHEST_LIMIT * max(-low, high) else 0
+    return linear_axis(1.08 * min(low, -reach), 1.08 * max(high, reach), title, most=8)
 
 
 def _score_plane(scores: Floats, radii: Floats) -> Chart:
     x, y = (_score_axis(scores[at], radii[at], f"Component {at + 1}") for at in (0, 1))
-    counts = np.zeros(_GRID**2, np.int64)
+    counts, samples = np.zeros(_GRID**2, np.int64), np.zeros((2, _GRID**2))
     for block in blocks(range(scores.shape[1]), 2):
         part = scores[:, block.start : block.stop]
-        across, up = part[:, ~np.isnan(part[0])]
-        cells = (x.share(across) * _GRID).astype(int) * _GRID + (y.share(up) * _GRID).astype(int)
+        part = part[:, ~np.isnan(part[0])]
+        columns, lines = (np.array([x.share(part[0]), y.share(part[1])]) * (_GRID - 1)).astype(int)
+        cells = columns * _GRID + lines
         counts += np.bincount(cells, minlength=len(counts))
+        samples[:, cells] = part
     chart = Chart("Component 2 against component 1", x, y)
-    crowds = np.searchsorted([least for _, least in _CROWDS], counts, "right") - 1
-    for crowd, (style, _) in enumerate(_CROWDS):
-        across, up = (np.array(np.divmod(np.flatnonzero(crowds == crowd), _GRID)) + 0.5) / _GRID
-        chart.dots(f"rows {style}", x.low + across * (x.high - x.low), y.low + up * (y.high - y.low))
-    angles = np.linspace(0, 2 * np.pi, 121)
-    chart.line("boundary", radii[0] * np.cos(angles), radii[1] * np.sin(angles))
+    crowds = np.searchsorted(list(_CROWDS.values()), counts, "right") - 1
+    for crowd, style in enumerate(_CROWDS):
+        chart.dots(f"rows {style}", *samples[:, crowds == crowd])
+    angles = np.linspace(0, 2 * np.pi, 241)
+    across, up = radii[0] * np.cos(angles), radii[1] * np.sin(angles)
+    chart.line("boundary", across, np.where(x.holds(across) & y.holds(up), up, np.nan))
     return chart
 
 
@@ -117,5 +129,5 @@ def _score_trend(data: TrainingData, scores: Floats, radius: float) -> Chart:
     x = row_axis(data.history, range(len(scores)))
     chart = Chart("Component 1 over time", x, _score_axis(scores, radius, ""))
     chart.series("reading", 0, scores, SLOTS)
-    chart.rules.extend([Rule(radius, "T² limit"), Rule(-radius, "T² limit")])
+    chart.rules.extend(Rule(limit, "T² limit") for limit in (radius, -radius) if chart.y.holds(limit))
     return chart

@@ -10,11 +10,15 @@ from lagwatch.shared_format.arrays import Flags, Floats
 from lagwatch.tools.backtest.run import Backtest
 from lagwatch.tools.report.axes import Axis, log_axis, row_axis
 from lagwatch.tools.report.chart import Chart, Rule, slot_edges, slot_shares, stripes
-from lagwatch.tools.report.wording import number
+from lagwatch.tools.report.wording import counted, number
+from lagwatch.trainer.history import History
+from lagwatch.trainer.history.instants import SECOND
 
 SLOTS = 1000
 # A statistic further under its limit is drawn on the floor: how much further is of no interest.
 _DEPTH = 300
+# One wild reading must not flatten all the rest. A higher peak touches the top, where its value is written.
+_HEIGHT = 1e4
 # With fewer rows a slot, the band is thin enough to read as a line.
 _ROWS_FOR_A_MEDIAN = 8
 
@@ -26,13 +30,14 @@ class Stretch:
     label: str
     style: str
     rows: Flags
+    noun: str = "row"
 
 
 @dataclass(frozen=True)
 class Lane:
     label: str
     style: str
-    rows: int
+    count: str
     some: str  # the path of the slots with any such row
     most: str  # and of those with at least half
 
@@ -57,6 +62,7 @@ def control_charts(test: Backtest, marked: Stretch) -> ControlCharts:
         chart.shade(marked.style, slot_shares(marked.rows, SLOTS) >= 0.5, SLOTS)
     stretches = [
         Stretch("No statistics", "missing", ~test.scored),
+        Stretch("Time jumps", "missing", _gaps(test.history), "gap"),
         Stretch("Tags estimated", "estimated", scores.codes == Status.DEGRADED),
         marked,
     ]
@@ -64,13 +70,22 @@ def control_charts(test: Backtest, marked: Stretch) -> ControlCharts:
     return ControlCharts(charts, [_lane(kind) for kind in shown], -(-len(scores) // SLOTS), has_median)
 
 
+def _gaps(history: History) -> Flags:
+    """The rows that stand for several absent ticks."""
+    if history.times is None or history.period is None:
+        return np.zeros(len(history), bool)
+    return np.append(np.diff(history.times) > 1.5 * history.period * SECOND, False)
+
+
 def _chart(title: str, x: Axis, values: Floats, limit: float) -> Chart:
-    lowest, highest = np.fmin.reduce(values, initial=limit / 3), np.fmax.reduce(values, initial=limit * 1.5)
-    low = max(lowest, limit / _DEPTH)
-    margin = (highest / low) ** 0.04
-    chart = Chart(title, x, log_axis(low / margin, highest * margin))
+    lowest, highest = np.fmin.reduce(values, initial=limit / 2), np.fmax.reduce(values, initial=limit * 1.5)
+    low, high = max(lowest, limit / _DEPTH), min(highest, limit * _HEIGHT)
+    margin = (high / low) ** 0.04
+    chart = Chart(title, x, log_axis(low / margin, high * margin))
     chart.series("statistic", 0, values, SLOTS)
     chart.rules.append(Rule(limit, f"limit {number(limit, 4)}"))
+    if highest > chart.y.high:
+        chart.rules.append(Rule(chart.y.high, f"up to {number(highest, 2)}"))
     return chart
 
 
@@ -83,5 +98,5 @@ def _draw_median(chart: Chart, values: Floats) -> None:
 
 def _lane(stretch: Stretch) -> Lane:
     shares = slot_shares(stretch.rows, SLOTS)
-    count = int(np.count_nonzero(stretch.rows))
+    count = counted(int(np.count_nonzero(stretch.rows)), stretch.noun)
     return Lane(stretch.label, stretch.style, count, stripes(shares > 0), stripes(shares >= 0.5))

@@ -16,7 +16,7 @@ from lagwatch.trainer.moments import window_moments
 
 _MOST_ROWS = 100_000
 _MOST_CELLS = 600  # a side
-_MOST_NAMED = 60
+_MOST_NAMED = 80
 _PAIRS = 10
 _SHADES = 20  # for each sign
 # For -1, 0 and +1. Blue and brown stay apart for colour-blind readers. report.css has the same in its key.
@@ -26,7 +26,7 @@ _COLOURS = np.array([(140, 81, 10), (250, 250, 250), (24, 78, 128)])
 @dataclass(frozen=True)
 class Correlation:
     image: str  # a data URL
-    names: list[str]  # in the image's order; empty if they are too many to write beside it
+    names: list[str]  # evenly spaced along the image's edge: all tags, or some if they are too many
     pairs: list[tuple[str, str, float]]
     rows: int
 
@@ -39,7 +39,7 @@ def describe_correlation(data: TrainingData) -> Correlation:
     order, tags = _related_together(matrix), data.tags
     return Correlation(
         image=_image(_shrunk(matrix[np.ix_(order, order)])),
-        names=[tags[tag] for tag in order] if len(tags) <= _MOST_NAMED else [],
+        names=[tags[tag] for tag in order[_named_places(len(tags))]],
         pairs=[(tags[one], tags[other], float(matrix[one, other])) for one, other in _closest(matrix)],
         rows=len(rows),
     )
@@ -48,8 +48,13 @@ def describe_correlation(data: TrainingData) -> Correlation:
 def _related_together(matrix: Floats) -> Integers:
     if len(matrix) < 3:
         return np.arange(len(matrix))
-    order: Integers = leaves_list(linkage(squareform(1 - np.abs(matrix), checks=False), "average"))
+    order: Integers = leaves_list(linkage(squareform(1 - matrix, checks=False), "average"))
     return order
+
+
+def _named_places(tags: int) -> Integers:
+    edges = slot_edges(tags, tags if tags <= _MOST_NAMED else _MOST_NAMED // 2)
+    return (edges[:-1] + edges[1:]) // 2
 
 
 def _closest(matrix: Floats) -> Integers:

@@ -43,10 +43,11 @@ class Episodes:
 
 def describe_episodes(test: Backtest, alarms: Sequence[Alarm], marked: Stretch) -> Episodes:
     worst = _worst_first(alarms)
-    drawn = set(worst[:MOST_DRAWN])
-    scorer = Scorer(test.model)
-    listed = [
-        Entry(
+    drawn, scorer = set(worst[:MOST_DRAWN]), Scorer(test.model)
+
+    def entry(place: int) -> Entry:
+        episode = test.episodes[place]
+        return Entry(
             number=place + 1,
             alarm=alarms[place],
             marked=bool(marked.rows[episode.start]),
@@ -54,9 +55,10 @@ def describe_episodes(test: Backtest, alarms: Sequence[Alarm], marked: Stretch) 
             cut_short=alarms[place].samples > _LONGEST_TREND,
             active_at_end=episode.stop == len(test.scores),
         )
-        for place in sorted(worst[:MOST_LISTED])
-        for episode in [test.episodes[place]]
-    ]
+
+    listed = [entry(place) for place in sorted(worst[:MOST_LISTED])]
+    if len(alarms) > MOST_DRAWN:  # too many to read through in time order
+        listed.sort(key=lambda entry: -entry.alarm.peak)
     leaders = Counter(alarm.top_tags[0].tag for alarm in alarms if alarm.top_tags)
     return Episodes(len(alarms), leaders.most_common(_MOST_LEADERS), listed, marked.label)
 
@@ -98,7 +100,7 @@ def _surroundings(test: Backtest, episode: Episode) -> range:
 def _trend(test: Backtest, rows: range, tag: str, readings: Floats, expected: Floats) -> Chart:
     low, high = float(np.nanmin([readings, expected])), float(np.nanmax([readings, expected]))
     margin = max(0.06 * (high - low), 1e-12 * abs(high), 1e-100)
-    chart = Chart(tag, row_axis(test.history, rows, most=4), linear_axis(low - margin, high + margin, most=5))
+    chart = Chart(tag, row_axis(test.history, rows, most=4), linear_axis(low - margin, high + margin, most=6))
     chart.series("expected", rows.start, expected, _SLOTS)
     chart.series("reading", rows.start, readings, _SLOTS)
     chart.shade("missing", np.isnan(readings), _SLOTS)

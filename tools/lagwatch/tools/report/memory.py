@@ -7,6 +7,7 @@ from lagwatch.shared_format.arrays import Floats
 from lagwatch.tools.report.axes import count_axis, linear_axis
 from lagwatch.tools.report.chart import Chart, Rule
 from lagwatch.tools.report.wording import counted, duration
+from lagwatch.trainer.blocks import split_at_gaps
 from lagwatch.trainer.data import TrainingData, spread_sample
 
 _LEAST_LAGS = 20
@@ -31,7 +32,7 @@ def _autocorrelation(data: TrainingData, most: int) -> Floats:
     """By lag and tag, over the pairs of rows that were both trained on. It ends where there are none."""
     sample = spread_sample(data.window_ends(0), _MOST_ROWS)
     products, pairs = np.zeros((most + 1, len(data.used))), np.zeros(most + 1)
-    for near in np.split(sample, np.flatnonzero(np.diff(sample) > most) + 1):
+    for near in split_at_gaps(sample, most):
         rows, usable = data.rows(range(near[0], near[-1] + 1)), data.usable[near[0] : near[-1] + 1]
         for lag in range(min(most + 1, len(rows))):
             products[lag] += np.einsum("ij,ij->j", rows[lag:], rows[: len(rows) - lag])

@@ -44,6 +44,7 @@ def write_page(
             last=describe_row(history, len(history) - 1),
             summary=summary,
             sources=[Path(source).name for source in sources],
+            notes=[_without_folders(note, sources) for note in history.notes] if sources else [],
             control=control_charts(test, marked),
             episodes=describe_episodes(test, summary.alarms, marked),
             **particulars,
@@ -52,6 +53,14 @@ def write_page(
     with atomic_write(path) as stream:
         # A file name need not be valid Unicode.
         stream.write(html.encode(errors="replace"))
+
+
+def _without_folders(note: str, sources: Sequence[FilePath]) -> str:
+    """The reader starts a note on one file with its path, which is nobody else's business."""
+    for path in map(Path, sources):
+        if note.startswith(str(path)):
+            return path.name + note.removeprefix(str(path))
+    return note
 
 
 @cache
@@ -72,6 +81,7 @@ def _environment() -> Environment:
         "number": wording.number,
         "percent": percent,
         "printable": printable,
+        "reading": wording.reading,
         "whole": "{:,}".format,
     }
     return environment

@@ -12,11 +12,10 @@ from lagwatch.tools.report.control import Stretch
 from lagwatch.tools.report.correlation import describe_correlation
 from lagwatch.tools.report.memory import autocorrelation_chart
 from lagwatch.tools.report.page import FilePath, write_page
-from lagwatch.trainer.blocks import Progress, no_progress
-from lagwatch.trainer.data import TrainingData
+from lagwatch.tools.training_summary import HEADLINES, expectation
+from lagwatch.trainer.blocks import Progress
 from lagwatch.trainer.history import History
-from lagwatch.trainer.preparation import prepare
-from lagwatch.trainer.settings import Settings
+from lagwatch.trainer.preparation import training_data
 
 
 def write_training_report(
@@ -28,7 +27,7 @@ def write_training_report(
     progress: Progress | None = None,
 ) -> None:
     """`history` is what the model was trained on. Of the `sources`, only the file names are shown."""
-    data = _training_data(model, history)
+    data = training_data(model, history)
     test = backtest(model, history, progress=progress)
     write_page(
         path,
@@ -37,14 +36,10 @@ def write_training_report(
         summarise(test),
         Stretch("Not trained on", "left-out", ~data.usable),
         sources,
+        headline=HEADLINES[model.assessment.grade],
+        expectation=expectation(model),
         trained_rows=int(np.count_nonzero(data.usable)),
         correlation=describe_correlation(data),
         autocorrelation=autocorrelation_chart(model, data),
         components=describe_components(model, data),
     )
-
-
-def _training_data(model: Model, history: History) -> TrainingData:
-    stored = dict(model.provenance.settings)
-    lists = {name: str(stored.pop(name, "")).splitlines() for name in ("exclude", "keep", "faults")}
-    return prepare(history, Settings.of(**stored, **lists), no_progress).data

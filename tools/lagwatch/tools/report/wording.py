@@ -1,16 +1,30 @@
 """Numbers, times and names as the reports write them."""
 
+import math
+import re
+from itertools import pairwise
+
 from lagwatch.tools.console import printable
 
 _LONGEST_NAME = 64
-_DURATIONS = (("days", 86_400), ("h", 3_600), ("min", 60))
+_DURATIONS = (("d", 86_400), ("h", 3_600), ("min", 60), ("s", 1))
 
 
 def number(value: float, digits: int = 3) -> str:
-    """With at least this many significant digits, and an exponent only where it is shorter by far."""
-    if 1000 <= abs(value) < 1e7 and abs(value) >= 10 ** (digits - 1):
-        return f"{value:,.0f}"
-    return f"{value + 0.0:.{max(digits, 3)}g}"
+    """To this many significant digits, but with no exponent for whole numbers under ten million."""
+    whole = 10 ** (digits - 1) <= abs(value) < 1e7
+    return f"{value:,.0f}" if whole else f"{value + 0.0:.{digits}g}"
+
+
+def digits_to_show(value: float, difference: float) -> int:
+    """The significant digits of a value that reach down to the first digit of a difference from it."""
+    size = abs(difference) or 1
+    return math.floor(math.log10(max(abs(value), size))) - math.floor(math.log10(size)) + 1
+
+
+def reading(value: float, difference: float) -> str:
+    """Fine enough to show a difference that is small beside the tag's level."""
+    return number(value, min(max(digits_to_show(value, difference) + 1, 4), 15))
 
 
 def counted(count: int, noun: str) -> str:
@@ -21,13 +35,18 @@ def duration(samples: int, period: float | None) -> str:
     if period is None:
         return counted(samples, "sample")
     seconds = samples * period
-    unit, size = next(((unit, size) for unit, size in _DURATIONS if seconds >= 2 * size), ("s", 1))
-    return f"{number(seconds / size)} {unit}"
+    for (unit, size), (smaller_unit, smaller) in pairwise(_DURATIONS):
+        if seconds >= size:
+            whole, rest = divmod(round(seconds / smaller), size // smaller)
+            return f"{whole:,} {unit}" + (f" {rest} {smaller_unit}" if rest else "")
+    return f"{number(seconds)} s"
 
 
 def moment(text: str) -> str:
     """From an ISO 8601 UTC time or a row number, as summaries give them."""
-    return f"row {int(text):,}" if text.isdecimal() else text.replace("T", " ").removesuffix("Z")
+    if text.isdecimal():
+        return f"row {int(text):,}"
+    return re.sub(r"(\.\d+?)0*Z|Z", r"\1", text).replace("T", " ")
 
 
 def short_name(name: str, longest: int = _LONGEST_NAME) -> str:
