@@ -3,6 +3,7 @@
 import math
 from functools import cached_property
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -107,3 +108,14 @@ class PackedModel:
             "blame_units": _pad(lower[:, 0, 0] * scales),
             "scales": _pad(scales),
         }
+
+
+# An entry keeps its model alive, so no other model can have that id meanwhile.
+_PACKED: WeakValueDictionary[int, PackedModel] = WeakValueDictionary()
+
+
+def pack(model: Model) -> PackedModel:
+    """Scorers of one model share its weights, and so their place in the CPU's cache."""
+    if (packed := _PACKED.get(id(model))) is None:
+        packed = _PACKED[id(model)] = PackedModel(model)
+    return packed

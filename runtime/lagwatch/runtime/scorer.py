@@ -16,7 +16,7 @@ from lagwatch.runtime.kernel.pipeline import (
     EXPLAIN_NONE,
     compiled_explain,
 )
-from lagwatch.runtime.packing import PackedModel
+from lagwatch.runtime.packing import pack
 from lagwatch.runtime.workspace import Workspace
 from lagwatch.shared_format import Model, ModelError, Scores, State, Status
 from lagwatch.shared_format.arrays import Floats
@@ -36,7 +36,7 @@ class Scorer:
         validate(model)
         self.model = model
         self._watch_frozen = watch_frozen
-        self._live = Workspace(PackedModel(model), block_rows=2, watch_frozen=False)
+        self._live = Workspace(pack(model), block_rows=2, watch_frozen=False)
         self._frame = self._live.frame
         self.step = bind_step(self._frame, partial(as_row, model), self._live)
         self._fresh = State.fresh(model)

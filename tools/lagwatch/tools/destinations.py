@@ -26,7 +26,7 @@ def check_destinations(outputs: Iterable[Path | None], inputs: Iterable[Path]) -
 
 
 def refuse_other_kind(output: Path | None, suffix: str) -> None:
-    """Running again replaces an output, but a slip such as `train -o jan.csv feb.csv` must not cost a file."""
+    """A rerun replaces its output, but a slip such as `train -o jan.csv feb.csv` must not cost a file."""
     if output is None or output.suffix.lower() == suffix or not output.is_file():
         return
     kind, opening = _KINDS[suffix]
