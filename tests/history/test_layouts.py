@@ -41,6 +41,16 @@ SAME = {
     "aligned with a rule": [wide(separator="    ")[0], "---- ---- ---- ----", *wide(separator="    ")[1:]],
     "spaces and an unnamed time": wide(separator=" ", heading=""),
     "epoch under an unknown heading": wide(heading="Wann", time=lambda moment: str(micros(moment) // 1000)),
+    "spaces and month names": wide(separator="   ", time=lambda moment: f"{moment:%d %b %Y %T}"),
+    "list of tags first": ["Tag,Description,Units,Min,Max", *(f"{tag},x,,0,100" for tag in TAGS), "", *CLEAN],
+    "value and quality suffixes": [
+        "time," + ",".join(f"{tag}.Value,{tag}.Quality" for tag in TAGS),
+        *wide(number=lambda value: f"{value},Good")[1:],
+    ],
+    "long with a description as name": [
+        "Name,Tag,Time,Value",
+        *(f"A {a},{a},{b},{c}" for a, b, c in records()),
+    ],
     "padded": wide(separator=" , "),
     "padded quotes": [", ".join(f'"{cell}"' for cell in line.split(",")) for line in CLEAN],
     "all quoted": [",".join(f'"{cell}"' for cell in line.split(",")) for line in CLEAN],
@@ -198,6 +208,11 @@ def test_a_cut_off_last_row_is_left_out(read):
         history = read("\n".join([*CLEAN[:-1], CLEAN[-1][:length]]).encode())
         assert_table(history, VALUES[:-1], TIMES[:-1])
         assert "line 61" in history.notes[0]
+
+
+@pytest.mark.parametrize("lost", [1, 3, 6, 8])
+def test_a_quoted_file_that_is_cut_off(read, lost):
+    assert_table(read("\n".join(SAME["all quoted"])[:-lost].encode()), VALUES[:-1], TIMES[:-1])
 
 
 def test_a_last_number_that_is_cut_off_is_left_out(read):

@@ -175,6 +175,24 @@ def test_quality_beside_each_tag(read, heading):
     assert_table(read(with_cell(lines, 9, 4, "0")), with_holes((9, 1)))
 
 
+@pytest.mark.parametrize(
+    ("header", "good", "bad"),
+    [
+        ([f"time,{','.join(f'{tag},{tag}_status' for tag in TAGS)}"], "0", "2147483648"),
+        (["time,FI101,Sts_00,TI102,Sts_01,PI103,Sts_02"], "", "E"),
+        (["time,FI101,,TI102,,PI103,", ",Value,Quality,Value,Quality,Value,Quality"], "192", "0"),
+    ],
+)
+def test_other_forms_of_quality_beside_each_tag(read, header, good, bad):
+    lines = with_cell(wide(number=lambda value: f"{value},{good}"), 9, 4, bad)
+    assert_table(read([*header, *lines[1:]]), with_holes((9, 1)))
+
+
+def test_a_first_row_of_state_words_is_kept_without_text_times(read):
+    lines = [line.partition(",")[2] for line in with_cell(with_cell(CLEAN, 0, 1, "Bad"), 0, 2, "Bad")]
+    assert_table(read(lines), with_holes((0, slice(2))), times=None)
+
+
 def test_one_quality_for_the_row(read):
     lines = [CLEAN[0] + ",Quality", *(line + ",Good" for line in CLEAN[1:])]
     assert_table(read(with_cell(lines, 9, 4, "Bad")), with_holes((9, slice(None))))

@@ -7,12 +7,13 @@ import io
 import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any, AnyStr
 
+import numpy as np
 import polars as pl
 
+from lagwatch.shared_format.arrays import Flags
 from lagwatch.shared_format.errors import InputError
 from lagwatch.trainer.history import dialect
 from lagwatch.trainer.history.limits import MAX_LINE
@@ -67,17 +68,30 @@ class Delimited:
             for _ in range(line - 1):
                 stream.readline()
             while data := _read_block(stream):
-                data = data.removeprefix(codecs.BOM_UTF8)
-                separator = self.separator or ","
-                if separator == dialect.WHITESPACE:
-                    data, separator = dialect.spaces_to_tabs(data, width), "\t"
-                cells = _parse(data, separator, width, numeric, mark)
-                if cells is None:
-                    cells = _parse_ragged(data, separator, width, line)
-                chunk = Chunk.whole(cells, line, file.tell() / size)
-                chunk.short[_short_rows(data, separator, cells)] = True
-                yield replace(chunk, open_ended=len(cells) > 0 and not data.endswith(b"\n"))
+                cells, short = self._cells(data.removeprefix(codecs.BOM_UTF8), width, numeric, mark, line)
+                lines = np.arange(line, line + len(cells))
+                open_ended = len(cells) > 0 and not data.endswith(b"\n")
+                yield Chunk(cells, lines, file.tell() / size, short, open_ended)
                 line += len(cells)
+
+    def _cells(
+        self, data: bytes, width: int, numeric: Collection[int], mark: str, line: int
+    ) -> tuple[pl.DataFrame, Flags]:
+        """Also which rows are short. Polars reads what is tidy, and the csv module the rest."""
+        separator = self.separator or ","
+        if separator == dialect.WHITESPACE:
+            data, separator = dialect.spaces_to_tabs(data, width), "\t"
+        if not _ends_in_quotes(data):
+            cells = _parse(data, separator, width, numeric, mark)
+            if cells is not None and (short := _short_rows(data, separator, cells)) is not None:
+                return cells, short
+        elif (opening := data.rfind(f'{separator}"'.encode())) > data.rfind(b"\n"):
+            data = data[:opening] if data[opening:].count(b'"') == 1 else data  # cut off inside a cell
+        return _parse_ragged(data, separator, width, line)
+
+
+def _ends_in_quotes(data: bytes) -> bool:
+    return b'"' in data and data.count(b'"') % 2 == 1
 
 
 def _read_line(stream: IO[AnyStr]) -> AnyStr:
@@ -90,10 +104,10 @@ def _read_line(stream: IO[AnyStr]) -> AnyStr:
 def _read_block(stream: IO[AnyStr]) -> bytes:
     """Whole lines as UTF-8, not ending inside quotes."""
     block = _utf8(stream.read(CHUNK_BYTES) + _read_line(stream))
-    if b'"' in block and block.count(b'"') % 2:
+    if _ends_in_quotes(block):
         for _ in range(100):  # more would be a stray mark, such as one for inches
             block += (line := _utf8(_read_line(stream)))
-            if line.count(b'"') % 2:
+            if _ends_in_quotes(line):
                 break
     return block
 
@@ -117,7 +131,7 @@ def _parse(
                 missing_columns="insert",
                 truncate_ragged_lines=False,
             )
-        except pl.exceptions.PolarsError:
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
             continue
         # With decimal commas polars still takes 1.234 for a fraction, so no point may be in a float column.
         if not floats or mark == "." or data.count(b".") == _points_in_text(cells):
@@ -130,26 +144,21 @@ def _points_in_text(cells: pl.DataFrame) -> int:
     return sum(int(column.str.count_matches(".", literal=True).sum()) for column in text)
 
 
-def _rows(data: bytes, separator: str) -> Iterator[list[str]]:
-    return csv.reader(io.StringIO(data.decode()), delimiter=separator, skipinitialspace=True)
-
-
-def _parse_ragged(data: bytes, separator: str, width: int, line: int) -> pl.DataFrame:
-    rows = list(_rows(data, separator))
+def _parse_ragged(data: bytes, separator: str, width: int, line: int) -> tuple[pl.DataFrame, Flags]:
+    rows = list(csv.reader(io.StringIO(data.decode()), delimiter=separator, skipinitialspace=True))
     for at, row in enumerate(rows):
         if any(cell.count("\n") and cell.count(separator) >= width - 1 for cell in row):
             raise InputError(f"line {line + at} opens a quotation mark that takes in the rows after it")
         if len(row) > width and "".join(row[width:]).strip() and any(is_number(cell.strip()) for cell in row):
             raise too_many_cells(line + at, len(row), width)
-    return text_frame(rows, width)
+    return text_frame(rows, width), np.array([len(row) < width for row in rows], bool)
 
 
-def _short_rows(data: bytes, separator: str, cells: pl.DataFrame) -> list[int]:
-    """Polars pads them, and then they look like rows whose last cells are empty."""
-    last = cells.to_series(-1)
-    if not last.null_count() or data.count(separator.encode()) == len(cells) * (cells.width - 1):
-        return []
+def _short_rows(data: bytes, separator: str, cells: pl.DataFrame) -> Flags | None:
+    """Polars pads them to look like rows whose last cells are empty. None if quotes hide which they are."""
+    between = separator.encode()
+    if not cells.to_series(-1).null_count() or data.count(between) == len(cells) * (cells.width - 1):
+        return np.zeros(len(cells), bool)
     if b'"' in data:
-        return [at for at, row in enumerate(_rows(data, separator)) if len(row) < cells.width]
-    lines, between = data.split(b"\n"), separator.encode()
-    return [at for at in last.is_null().arg_true() if lines[at].count(between) < cells.width - 1]
+        return None
+    return np.array([line.count(between) < cells.width - 1 for line in data.split(b"\n")[: len(cells)]], bool)

@@ -13,7 +13,8 @@ from lagwatch.trainer.history.source import PADDING
 WHITESPACE = " "
 
 # Between spaces, a date and the time after it are still one cell, and so is the heading "Date Time".
-_STAMP = r"[0-9]{1,4}[-./][0-9A-Za-z]{1,4}[-./][0-9]{2,4} +[0-9]{1,2}:[0-9]\S*(?: [AaPp][Mm]\b)?"
+_DATE = r"[0-9]{1,4}(?:[-./][0-9A-Za-z]{1,4}[-./]| [A-Za-z]{3,9} )[0-9]{2,4}"
+_STAMP = rf"{_DATE} +[0-9]{{1,2}}:[0-9]\S*(?: [AaPp][Mm]\b)?"
 _CELL = rf'"[^"]*"|{_STAMP}(?: [+-][0-9]{{2}}:[0-9]{{2}})?|^\s*(?i:date\s+time|datum\s+(?:uhr)?zeit)\b|\S+'
 _PHRASE = r"[A-Za-z][A-Za-z/]*(?: [A-Za-z][A-Za-z/]*\b)+"
 

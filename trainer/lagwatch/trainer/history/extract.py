@@ -24,7 +24,7 @@ from lagwatch.trainer.history.records import Records, first_filled
 from lagwatch.trainer.history.screening import RowScreen
 from lagwatch.trainer.history.source import Chunk, Source
 from lagwatch.trainer.history.stamps import Stamps
-from lagwatch.trainer.history.words import listing, split_suffix
+from lagwatch.trainer.history.words import listing, split_suffix, without_count
 
 
 @dataclass(frozen=True)
@@ -138,7 +138,9 @@ def _find_schemes(
     alike: defaultdict[str, list[Column]] = defaultdict(list)
     for layout in layouts:
         for column, _ in layout.qualities:
-            alike[column.heading if layout.keys else split_suffix(column.heading)[1]].append(column)
+            alike[column.heading if layout.keys else split_suffix(without_count(column.heading))[1]].append(
+                column
+            )
     schemes = {}
     for heading, columns in alike.items():
         cells = (pl.concat(frame.cast(pl.String).get_columns()) for frame in preview(columns))

@@ -33,41 +33,60 @@ class Grid:
     holds: list[int]
 
 
+@dataclass(frozen=True)
+class _Sampling:
+    steadies: list[Steady | None]  # one for each track
+    period: int | None  # if most tags are sampled at a fixed rate
+    typical: int  # step between the records of the busier tags
+    scans: Scans | None
+    complete: bool  # every tag is in every scan, but for outages
+
+
 def plan_grid(series: list[Integers], wanted: int | None, hold: int | None, notes: list[str]) -> Grid:
     """`series` has each track's times. `wanted` is the period that the user or the model asks for."""
     if all(len(times) == 1 for times in series):
         last = union(series)[-1:]
         return Grid(wanted, last, last[:0], series, [wanted or SECOND] * len(series))
-    changes = [changing_periods(times) for times in series]
-    if hold is None and all(changes):
+    if hold is None and all(changes := [changing_periods(times) for times in series]):
         fastest, slowest = max(filter(None, changes), key=lambda change: change[1])
         _check_not_slower(slowest, wanted)
         notes.append(f"the period changes between {format_length(fastest)} and {format_length(slowest)}")
-        return _held(
-            series, wanted or slowest, 0, 5 * (wanted or slowest), [slowest - 1] * len(series), notes
-        )
+        period = wanted or slowest
+        return _held(series, period, 0, 5 * period, [slowest - 1] * len(series), notes)
+    sampling = _survey(series, wanted)
+    scans = sampling.scans
+    if scans is None or not sampling.complete or hold is not None or wanted not in (None, scans.period):
+        return _regridded(scans.keys if scans else series, sampling, wanted, hold, notes)
+    if scans.extra:
+        notes.append(f"left out {scans.extra:,} rows that lie between the regular samples")
+    return _with_gaps(scans.period, scans.ticks, scans.longest, scans.keys, [0] * len(series))
+
+
+def _survey(series: list[Integers], wanted: int | None) -> _Sampling:
     steadies = [steady_step(times) for times in series]
-    own = _shared_period(steadies)
-    typical = own or quantile(np.array([_median_step(times) for times in series if len(times) > 1]), 0.25)
-    scans = find_scans(series, typical // (2 if own else 4), wanted)
-    if scans and own and not is_same(own, scans.period):
-        scans = None  # tags that take turns, or one that is faster than the rest
-    sampled = scans is not None and all(_is_in_every_scan(keys, scans) for keys in scans.keys)
-    if scans and sampled and hold is None and wanted in (None, scans.period):
-        if scans.extra:
-            notes.append(f"left out {scans.extra:,} rows that lie between the regular samples")
-        return _with_gaps(scans.period, scans.ticks, scans.longest, scans.keys, [0] * len(series))
-    if scans:
-        own, series = own or (scans.period if sampled else None), scans.keys
-    if own and hold is None:
-        _check_not_slower(own, wanted)
-    period = wanted or own or (scans.period if scans else round_below(typical))
+    period = _shared_period(steadies)
+    typical = period or quantile(np.array([_median_step(times) for times in series if len(times) > 1]), 0.25)
+    scans = find_scans(series, typical // (2 if period else 4), wanted)
+    # The scans are faster than the tags if those take turns, or if one is faster than the rest.
+    if scans is None or (period and not is_same(period, scans.period)):
+        return _Sampling(steadies, period, typical, None, False)
+    complete = all(_is_in_every_scan(keys, scans) for keys in scans.keys)
+    return _Sampling(steadies, scans.period if complete else period, typical, scans, complete)
+
+
+def _regridded(
+    series: list[Integers], sampling: _Sampling, wanted: int | None, hold: int | None, notes: list[str]
+) -> Grid:
+    scans, steadies = sampling.scans, sampling.steadies
+    period = wanted or (scans.period if scans else sampling.period or round_below(sampling.typical))
     phase = int(scans.ticks[0]) % scans.period if scans else 0
     if hold is not None:
         return _held(series, period, phase, hold + period, [hold] * len(series), notes, overrun=hold)
-    all_steady = sampled or all(steady and steady.share >= 0.9 for steady in steadies)
+    if sampling.period:
+        _check_not_slower(sampling.period, wanted)
+    all_steady = sampling.complete or all(steady and steady.share >= 0.9 for steady in steadies)
     holds = [_hold(times, steady, period, all_steady) for times, steady in zip(series, steadies, strict=True)]
-    silence = 5 * max(quantile(np.diff(union(series)), 0.9), typical, period)
+    silence = 5 * max(quantile(np.diff(union(series)), 0.9), sampling.typical, period)
     return _held(series, period, phase, silence, holds, notes)
 
 

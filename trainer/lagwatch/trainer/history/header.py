@@ -51,6 +51,8 @@ def find_header(source: Source) -> Header:
     header, start = (0, 1) if source.has_schema else _locate(rows, kinds)
     headings = [] if header is None else _headings(rows[header], source.has_schema)
     units = next((row for at, row in enumerate(rows[:start]) if at != header and _is_unit_row(row)), [])
+    if header is not None and not units:  # few of a plant's units may be known ones
+        units = next((row for row in rows[header + 1 : start] if any(map(words.is_unit, row))), [])
     data = [row for row in rows[start:] if any(row)]
     if header is not None:
         headings = _checked(headings, kinds, source.separator)
@@ -125,7 +127,11 @@ def _locate(rows: list[Row], kinds: list[str]) -> tuple[int | None, int]:
     if not candidates:
         return None, next(filter(is_reading, filled))
     header = max(candidates, key=lambda at: _header_rank(rows[at], numbers))
-    return header, next(at for at in filled if at > header and is_data(rows[at]))
+    # With no times to go by, a first row of mostly state words is still data.
+    below = (at for at in filled if at > header)
+    return header, next(
+        at for at in below if is_data(rows[at]) or (not times and any(map(is_number, rows[at])))
+    )
 
 
 def _is_counting(row: Row) -> bool:
@@ -145,9 +151,9 @@ def _header_rank(row: Row, numbers: list[int]) -> tuple[object, ...]:
     return (
         bool(known & words.TAG and known & words.VALUE),
         not _is_unit_row(row),
-        len(set(names)) > 1,
+        len({name for name in names if words.squeeze(name) not in words.VALUE | words.QUALITY}) > 1,
         sum(map(bool, names)) > len(names) / 2,
-        words.squeeze(row[0]) in words.TAG,
+        words.squeeze(row[0]) in words.TAG and not known & {*words.UNIT, *words.SUMMARY, "description"},
         any(map(words.is_time_heading, row)),
         not row[0].startswith("#"),
         not any(map(is_number, names)),

@@ -43,7 +43,7 @@ def find_layouts(header: Header, name: str, options: ReadOptions, notes: list[st
     rest = [column for column in columns if time is None or column not in time.columns]
     if time is not None and (long := _long(time, rest, header.present)):
         unused = [column for column in rest if column.kind == "number" and column not in long.columns]
-        if names := [column.heading for column in unused if not time.is_echo(column)]:
+        if names := [column.heading for column in unused if not _is_bookkeeping(column, True, time)]:
             notes.append(f"read as tag, time and value; set aside {words.listing(names)}")
         return [long]
     aside = [column for column in rest if _is_bookkeeping(column, header.present, time)]
@@ -59,7 +59,11 @@ def find_layouts(header: Header, name: str, options: ReadOptions, notes: list[st
         (header.columns[place], [at[other] for other in judged if other in at])
         for place, judged in judges.items()
     ]
-    return [Layout(time, values, _names(values, header.present, name), qualities=qualities)]
+    tags = _names(values, header.present, name)
+    for _, judged in qualities:
+        if len(judged) == 1:  # FI101.Value beside FI101.Quality
+            tags[judged[0]] = _without_value_suffix(tags[judged[0]])
+    return [Layout(time, values, tags, qualities=qualities)]
 
 
 def _names(values: list[Column], has_header: bool, file_name: str) -> list[str]:
@@ -72,6 +76,8 @@ def _names(values: list[Column], has_header: bool, file_name: str) -> list[str]:
 
 def _is_bookkeeping(column: Column, has_header: bool, time: TimeColumns | None) -> bool:
     if column.kind in TIME_KINDS or (time is not None and time.is_echo(column)):
+        return True
+    if time is not None and time.columns[0].heading == "_time" and column.word in words.INFLUX_FRAMING:
         return True
     if not has_header or (column.word and column.word not in words.ROW_NUMBER):
         return False
@@ -86,17 +92,15 @@ def _is_bookkeeping(column: Column, has_header: bool, time: TimeColumns | None) 
 
 def _quality_columns(columns: list[Column]) -> dict[int, list[int]]:
     """The place of each quality column of a wide table, with the places of the values that it judges."""
-    owners = {column.heading: column.place for column in columns}
+    owners = {_without_value_suffix(column.heading): column.place for column in columns}
     judges: dict[int, list[int]] = {}
     bare = []
     for column in columns:
-        stem, suffix = words.split_suffix(column.heading)
-        if suffix in words.VALUE and stem:
-            owners.setdefault(stem, column.place)
-        is_numbered = stem.casefold() in words.QUALITY and suffix.isdigit()  # as pandas renames repeats
-        if (column.word in words.QUALITY | _FLAGS or is_numbered) and _holds_quality(column):
-            bare.append(column.place)
-        elif stem in owners and suffix in words.QUALITY | _FLAGS and _holds_quality(column):
+        stem, word = words.split_suffix(words.without_count(column.heading))
+        if column.word in words.QUALITY | _FLAGS or not stem:
+            if (word in words.QUALITY | _FLAGS or stem or not word) and _holds_quality(column, owned=False):
+                bare.append(column.place)
+        elif stem in owners and word in words.QUALITY | _FLAGS and _holds_quality(column, owned=True):
             judges[column.place] = [owners[stem]]
     values = [column.place for column in columns if column.place not in judges and column.place not in bare]
     for place in bare:
@@ -105,14 +109,24 @@ def _quality_columns(columns: list[Column]) -> dict[int, list[int]]:
     return judges
 
 
-def _holds_quality(column: Column) -> bool:
+def _without_value_suffix(heading: str) -> str:
+    stem, suffix = words.split_suffix(heading)
+    return stem if stem and suffix in words.VALUE else heading
+
+
+def _holds_quality(column: Column, *, owned: bool) -> bool:
     """Where no code is telling the heading must be: a Pump_Status of 0 and 1 is a tag."""
     cells = [cell for cell in column.cells if cell]
     if looks_like_quality(cells):
         return True
-    is_telling = re.search("quality|statuscode|valid|questionable", column.word) is not None
-    codes = r"0x\w+|[01]|-?\d{10}|(?i:true|false|bad.*|good.*)"
-    return is_telling and all(re.fullmatch(codes, cell) for cell in cells)
+    codes = r"0x\w+|0|-?\d{10}|-\d{3}"
+    if re.search("quality|statuscode|valid|questionable", column.word):
+        codes += "|1|(?i:true|false|bad.*|good.*)"
+    elif column.word.startswith("sts"):  # FactoryTalk: empty, or a letter for the fault
+        codes = "[A-Z]"
+    elif not owned:
+        return False
+    return all(re.fullmatch(codes, cell) for cell in cells)
 
 
 def _long(time: TimeColumns, rest: list[Column], has_header: bool) -> Layout | None:
@@ -121,7 +135,7 @@ def _long(time: TimeColumns, rest: list[Column], has_header: bool) -> Layout | N
     numbers = [column for column in rest if column.kind == "number" and not time.is_echo(column)]
     texts = [column for column in rest if column.kind == "text" and column.word not in words.UNIT]
     values = [column for column in rest if column.word in words.VALUE]
-    keys = sorted((column for column in rest if column.word in words.TAG), key=lambda key: key.kind != "text")
+    keys = sorted((column for column in rest if column.word in words.TAG), key=_key_rank)
     numbers = [column for column in numbers if column not in keys]
     if not has_header and len(numbers) == 2 and texts and looks_like_quality(numbers[1].cells):
         qualities = [numbers.pop()]
@@ -144,6 +158,11 @@ def _long(time: TimeColumns, rest: list[Column], has_header: bool) -> Layout | N
     keys += [column for column in more if column not in keys]
     unit = next((column for column in rest if column.word in words.UNIT), None)
     return Layout(time, values, keys=keys, unit=unit, qualities=[(column, [0]) for column in qualities])
+
+
+def _key_rank(column: Column) -> tuple[bool, bool]:
+    """Names before numbers, and Tag before Name, which may be a description."""
+    return column.kind != "text", "tag" not in column.word
 
 
 def _pairs(columns: list[Column], options: ReadOptions) -> list[Layout]:

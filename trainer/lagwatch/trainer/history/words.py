@@ -95,6 +95,11 @@ def split_suffix(heading: str) -> tuple[str, str]:
     return (match[1], match[2].casefold()) if match else ("", squeeze(heading))
 
 
+def without_count(heading: str) -> str:
+    """Sts_01, or Quality.1 as pandas renames a repeat, without its number."""
+    return re.sub(r"[._]\d+$", "", heading)
+
+
 def listing(names: list[str], most: int = 12) -> str:
     """Names for a message."""
     more = f" and {len(names) - most} more" if len(names) > most else ""
