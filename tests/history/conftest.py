@@ -15,9 +15,9 @@ def read(tmp_path):
 def tiny_blocks(monkeypatch):
     """Makes a small file take the paths of a huge one."""
     for name, size in {
-        "delimited.CHUNK_BYTES": 300,
-        "delimited.HEAD_ROWS": 15,
-        "frames.QUERY_CELLS": 100,
+        "sources.delimited.CHUNK_BYTES": 300,
+        "sources.delimited.HEAD_ROWS": 15,
+        "sources.frames.QUERY_CELLS": 100,
         "store.BLOCK_CELLS": 32,
         "store.MEMORY_BYTES": 200,
         "store._SKIPPED_BYTES": 50,

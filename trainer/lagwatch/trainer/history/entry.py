@@ -67,8 +67,8 @@ def _at_period(history: History, options: ReadOptions) -> History:
 
 
 def _from_frame(data: Any, options: ReadOptions) -> History:
-    from lagwatch.trainer.history.frames import memory_frame
     from lagwatch.trainer.history.pipeline import Pipeline
+    from lagwatch.trainer.history.sources.frames import memory_frame
 
     pipeline = Pipeline(options, Wanted())
     pipeline.add("the frame", partial(memory_frame, data), partial(_quiet, ""))

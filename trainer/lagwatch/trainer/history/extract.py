@@ -12,18 +12,18 @@ import polars as pl
 
 from lagwatch.shared_format.arrays import Integers
 from lagwatch.shared_format.errors import InputError
-from lagwatch.trainer.history.clock import UNREAD, ZONED, Clock
-from lagwatch.trainer.history.header import Column, Header, find_header
-from lagwatch.trainer.history.layout import Layout, find_layouts
+from lagwatch.trainer.history.cells.clock import UNREAD, ZONED, Clock
+from lagwatch.trainer.history.cells.numbers import NumberReader, find_mark
+from lagwatch.trainer.history.cells.quality import Scheme, find_scheme
+from lagwatch.trainer.history.cells.stamps import Stamps
 from lagwatch.trainer.history.limits import MAX_CELLS, MAX_RECORDS, MAX_ROWS, check_size
 from lagwatch.trainer.history.logs import BAD, Log, LogWriter
-from lagwatch.trainer.history.numbers import NumberReader, find_mark
 from lagwatch.trainer.history.options import ReadOptions
-from lagwatch.trainer.history.quality import Scheme, find_scheme
-from lagwatch.trainer.history.records import Records, first_filled
-from lagwatch.trainer.history.screening import RowScreen
-from lagwatch.trainer.history.source import Chunk, Source
-from lagwatch.trainer.history.stamps import Stamps
+from lagwatch.trainer.history.sources.source import Chunk, Source
+from lagwatch.trainer.history.structure.header import Column, Header, find_header
+from lagwatch.trainer.history.structure.layout import Layout, find_layouts
+from lagwatch.trainer.history.structure.records import Records, first_filled
+from lagwatch.trainer.history.structure.screening import RowScreen
 from lagwatch.trainer.history.words import listing, split_suffix, without_count
 
 

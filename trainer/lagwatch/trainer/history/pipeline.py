@@ -10,25 +10,25 @@ import numpy as np
 from lagwatch.shared_format.arrays import Integers
 from lagwatch.shared_format.errors import InputError
 from lagwatch.shared_format.model import MAX_COLUMNS
-from lagwatch.trainer.history.clock import order_in
+from lagwatch.trainer.history.cells.clock import order_in
+from lagwatch.trainer.history.cells.date_order import choose_order, possible_orders
 from lagwatch.trainer.history.columns import choose_tags
-from lagwatch.trainer.history.compression import compression_notes
-from lagwatch.trainer.history.date_order import choose_order, possible_orders
-from lagwatch.trainer.history.delimited import Delimited
 from lagwatch.trainer.history.extract import Extract, extract
-from lagwatch.trainer.history.fill import fill_grid, stack_logs
-from lagwatch.trainer.history.frames import parquet_file
-from lagwatch.trainer.history.grid import plan_grid
 from lagwatch.trainer.history.instants import SECOND, format_instant
 from lagwatch.trainer.history.limits import check_size
 from lagwatch.trainer.history.logs import BLANKS, Log, LogWriter
 from lagwatch.trainer.history.options import ReadOptions, Wanted
-from lagwatch.trainer.history.period import is_same
-from lagwatch.trainer.history.source import Source
+from lagwatch.trainer.history.sampling.compression import compression_notes
+from lagwatch.trainer.history.sampling.fill import fill_grid, stack_logs
+from lagwatch.trainer.history.sampling.grid import plan_grid
+from lagwatch.trainer.history.sampling.period import is_same
+from lagwatch.trainer.history.sampling.tracks import join_logs, split_on_change, times_of
+from lagwatch.trainer.history.sources.delimited import Delimited
+from lagwatch.trainer.history.sources.frames import parquet_file
+from lagwatch.trainer.history.sources.source import Source
+from lagwatch.trainer.history.sources.workbook import Workbook
 from lagwatch.trainer.history.store import Shelf
 from lagwatch.trainer.history.table import History
-from lagwatch.trainer.history.tracks import join_logs, split_on_change, times_of
-from lagwatch.trainer.history.workbook import Workbook
 
 
 def open_source(path: Path, options: ReadOptions) -> Source:

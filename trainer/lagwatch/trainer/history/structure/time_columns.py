@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from lagwatch.shared_format.errors import InputError
 from lagwatch.shared_format.names import fold_name, near_matches
 from lagwatch.trainer.history import words
-from lagwatch.trainer.history.clock import count_unit
-from lagwatch.trainer.history.days import MIDNIGHT
-from lagwatch.trainer.history.header import Column
-from lagwatch.trainer.history.numbers import is_number
+from lagwatch.trainer.history.cells.clock import count_unit
+from lagwatch.trainer.history.cells.days import MIDNIGHT
+from lagwatch.trainer.history.cells.numbers import is_number
 from lagwatch.trainer.history.options import ReadOptions
+from lagwatch.trainer.history.structure.header import Column
 
 
 @dataclass(frozen=True)

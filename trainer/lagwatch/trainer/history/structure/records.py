@@ -9,10 +9,10 @@ from lagwatch.shared_format.arrays import Floats, Integers
 from lagwatch.shared_format.errors import InputError
 from lagwatch.shared_format.spreadsheet import from_text
 from lagwatch.trainer.history import words
-from lagwatch.trainer.history.layout import Layout
 from lagwatch.trainer.history.limits import MAX_FILE_COLUMNS, check_size
 from lagwatch.trainer.history.logs import BAD, Log, single_log
-from lagwatch.trainer.history.source import Chunk
+from lagwatch.trainer.history.sources.source import Chunk
+from lagwatch.trainer.history.structure.layout import Layout
 
 _JOINT = "\x1f"
 

@@ -8,9 +8,9 @@ import polars as pl
 
 from lagwatch.shared_format.arrays import Integers
 from lagwatch.shared_format.errors import InputError
-from lagwatch.trainer.history.days import CLOCK, MIDNIGHT, ORDERS, OTHER_CLOCKS, Day, read_day
+from lagwatch.trainer.history.cells.days import CLOCK, MIDNIGHT, ORDERS, OTHER_CLOCKS, Day, read_day
 from lagwatch.trainer.history.instants import DAY, SECOND
-from lagwatch.trainer.history.source import PADDING
+from lagwatch.trainer.history.sources.source import PADDING
 
 UNREAD, LOCAL, ZONED = range(3)  # the first entries of Clock.days, for times that need no date added
 

@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from lagwatch.shared_format.errors import InputError
-from lagwatch.trainer.history.source import HEAD_ROWS, Chunk
+from lagwatch.trainer.history.sources.source import HEAD_ROWS, Chunk
 from lagwatch.trainer.history.store import spans
 from lagwatch.trainer.history.words import is_time_heading
 

@@ -11,7 +11,7 @@ from lagwatch.shared_format.errors import InputError
 from lagwatch.trainer.history.instants import DAY, HOUR, format_instant
 from lagwatch.trainer.history.limits import MAX_RECORDS, check_size
 from lagwatch.trainer.history.logs import BAD, BLANKS, NO_TIME, Log, LogWriter, single_log
-from lagwatch.trainer.history.period import steady_step
+from lagwatch.trainer.history.sampling.period import steady_step
 from lagwatch.trainer.history.store import spans
 from lagwatch.trainer.history.words import listing, unit_key
 

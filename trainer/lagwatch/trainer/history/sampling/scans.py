@@ -6,8 +6,8 @@ import numpy as np
 
 from lagwatch.shared_format.arrays import Flags, Integers
 from lagwatch.trainer.history.instants import SECOND
-from lagwatch.trainer.history.period import is_same, quantile, skips_seconds, steady_step
-from lagwatch.trainer.history.tracks import union
+from lagwatch.trainer.history.sampling.period import is_same, quantile, skips_seconds, steady_step
+from lagwatch.trainer.history.sampling.tracks import union
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from lagwatch.shared_format.errors import InputError
-from lagwatch.trainer.history.days import ORDERS, Day
+from lagwatch.trainer.history.cells.days import ORDERS, Day
 from lagwatch.trainer.history.instants import DAY, format_instant
 
 

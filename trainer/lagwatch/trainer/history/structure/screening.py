@@ -10,12 +10,12 @@ from lagwatch.shared_format.arrays import Flags, Floats
 from lagwatch.shared_format.errors import InputError
 from lagwatch.shared_format.spreadsheet import from_text
 from lagwatch.trainer.history import words
-from lagwatch.trainer.history.dialect import WHITESPACE
-from lagwatch.trainer.history.header import Header
-from lagwatch.trainer.history.layout import Layout
+from lagwatch.trainer.history.cells.numbers import is_number
 from lagwatch.trainer.history.logs import is_reading
-from lagwatch.trainer.history.numbers import is_number
-from lagwatch.trainer.history.source import Chunk, Source, too_many_cells
+from lagwatch.trainer.history.sources.dialect import WHITESPACE
+from lagwatch.trainer.history.sources.source import Chunk, Source, too_many_cells
+from lagwatch.trainer.history.structure.header import Header
+from lagwatch.trainer.history.structure.layout import Layout
 
 
 class RowScreen:

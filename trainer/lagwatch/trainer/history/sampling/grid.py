@@ -8,7 +8,7 @@ from lagwatch.shared_format.arrays import Integers
 from lagwatch.shared_format.errors import InputError
 from lagwatch.trainer.history.instants import HOUR, SECOND, format_length
 from lagwatch.trainer.history.limits import MAX_ROWS, check_size
-from lagwatch.trainer.history.period import (
+from lagwatch.trainer.history.sampling.period import (
     Steady,
     changing_periods,
     is_same,
@@ -16,8 +16,8 @@ from lagwatch.trainer.history.period import (
     round_below,
     steady_step,
 )
-from lagwatch.trainer.history.scans import Scans, find_scans
-from lagwatch.trainer.history.tracks import union
+from lagwatch.trainer.history.sampling.scans import Scans, find_scans
+from lagwatch.trainer.history.sampling.tracks import union
 
 _LONGEST_HOLD = 8 * HOUR  # historians store a steady value about this often
 

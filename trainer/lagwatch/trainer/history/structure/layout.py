@@ -7,11 +7,11 @@ from pathlib import Path
 from lagwatch.shared_format.errors import InputError
 from lagwatch.shared_format.model import unnamed_columns
 from lagwatch.trainer.history import words
-from lagwatch.trainer.history.header import TIME_KINDS, Column, Header
-from lagwatch.trainer.history.numbers import is_number
+from lagwatch.trainer.history.cells.numbers import is_number
+from lagwatch.trainer.history.cells.quality import looks_like_quality
 from lagwatch.trainer.history.options import ReadOptions
-from lagwatch.trainer.history.quality import looks_like_quality
-from lagwatch.trainer.history.time_columns import TimeColumns, find_time, time_in
+from lagwatch.trainer.history.structure.header import TIME_KINDS, Column, Header
+from lagwatch.trainer.history.structure.time_columns import TimeColumns, find_time, time_in
 
 _FLAGS = words.VALID_FLAG | words.DOUBT_FLAG
 

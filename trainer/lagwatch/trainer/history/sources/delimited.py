@@ -15,10 +15,10 @@ import polars as pl
 
 from lagwatch.shared_format.arrays import Flags
 from lagwatch.shared_format.errors import InputError
-from lagwatch.trainer.history import dialect
+from lagwatch.trainer.history.cells.numbers import is_number
 from lagwatch.trainer.history.limits import MAX_LINE
-from lagwatch.trainer.history.numbers import is_number
-from lagwatch.trainer.history.source import HEAD_ROWS, Chunk, text_frame, too_many_cells
+from lagwatch.trainer.history.sources import dialect
+from lagwatch.trainer.history.sources.source import HEAD_ROWS, Chunk, text_frame, too_many_cells
 
 CHUNK_BYTES = 2**23
 _HEAD_CHARACTERS = 2**16

@@ -8,11 +8,11 @@ from itertools import islice
 from lagwatch.shared_format.errors import InputError
 from lagwatch.shared_format.spreadsheet import from_text
 from lagwatch.trainer.history import words
-from lagwatch.trainer.history.days import time_kind
-from lagwatch.trainer.history.dialect import WHITESPACE
+from lagwatch.trainer.history.cells.days import time_kind
+from lagwatch.trainer.history.cells.numbers import is_number
 from lagwatch.trainer.history.limits import MAX_FILE_COLUMNS, check_size
-from lagwatch.trainer.history.numbers import is_number
-from lagwatch.trainer.history.source import Source, too_many_cells
+from lagwatch.trainer.history.sources.dialect import WHITESPACE
+from lagwatch.trainer.history.sources.source import Source, too_many_cells
 
 TIME_KINDS = ("stamp", "date", "clock")
 _SAMPLE = 9

@@ -10,9 +10,9 @@ import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from lagwatch.shared_format.errors import InputError
+from lagwatch.trainer.history.cells.numbers import is_number
 from lagwatch.trainer.history.limits import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS, check_size
-from lagwatch.trainer.history.numbers import is_number
-from lagwatch.trainer.history.source import HEAD_ROWS, Chunk
+from lagwatch.trainer.history.sources.source import HEAD_ROWS, Chunk
 from lagwatch.trainer.history.words import listing
 
 Cells = Sequence[Sequence[object]]

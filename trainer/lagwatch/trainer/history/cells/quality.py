@@ -10,7 +10,7 @@ import polars as pl
 from lagwatch.shared_format.arrays import Flags
 from lagwatch.shared_format.errors import InputError
 from lagwatch.trainer.history import words
-from lagwatch.trainer.history.source import PADDING
+from lagwatch.trainer.history.sources.source import PADDING
 
 _GOOD = re.compile(r"(?:opc[ _]?)?(?:quality[ _:]*)?good|(?:g|ok|okay|valid|normal|gut|bon|bueno)$")
 _NOT_GOOD = re.compile(r"bad|uncertain|questionable|suspect|invalid|stale|error|schlecht")

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from lagwatch.trainer.history.days import time_kind
-from lagwatch.trainer.history.numbers import is_number
-from lagwatch.trainer.history.source import PADDING
+from lagwatch.trainer.history.cells.days import time_kind
+from lagwatch.trainer.history.cells.numbers import is_number
+from lagwatch.trainer.history.sources.source import PADDING
 
 WHITESPACE = " "
 

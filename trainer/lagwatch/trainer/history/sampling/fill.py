@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from lagwatch.shared_format.arrays import Floats, Integers
-from lagwatch.trainer.history.grid import Grid
 from lagwatch.trainer.history.limits import MAX_CELLS, check_size
 from lagwatch.trainer.history.logs import BAD, NO_TIME, Log, LogWriter
+from lagwatch.trainer.history.sampling.grid import Grid
 from lagwatch.trainer.history.store import spans
 
 

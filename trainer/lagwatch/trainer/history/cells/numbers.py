@@ -9,7 +9,7 @@ import polars as pl
 from lagwatch.shared_format.arrays import Floats
 from lagwatch.shared_format.errors import InputError
 from lagwatch.trainer.history.logs import BAD, OFF, ON
-from lagwatch.trainer.history.source import PADDING, Chunk
+from lagwatch.trainer.history.sources.source import PADDING, Chunk
 
 _SPACERS = " '\u2019\u00a0\u202f\u2009"
 # The minus sign, and the full-width forms of East Asian keyboards.

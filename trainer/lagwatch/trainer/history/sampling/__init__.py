@@ -1,0 +1,1 @@
+"""From values at their logged times to one table on a grid."""

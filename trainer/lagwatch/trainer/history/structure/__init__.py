@@ -1,0 +1,1 @@
+"""What the rows and columns of an export are for."""
