@@ -42,11 +42,11 @@ class Relay:
                     continue
                 self._lines[line] = not self._pulled
                 for source, sink in (line, line[::-1]):
-                    source.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     threading.Thread(target=self._pump, args=(line, source, sink), daemon=True).start()
 
     def _pump(self, line, source, sink):
         with suppress(OSError):
+            sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while data := source.recv(2**16):
                 if self._capture:
                     self.traffic += data

@@ -16,6 +16,7 @@ from lagwatch.runtime.records import AlarmEvent, Result
 log = logging.getLogger(__name__)
 
 MAX_BACKLOG = 50_000  # results; about 10 MiB
+_PAUSE_SECONDS = 0.25
 _STOP_SECONDS = 3.0
 
 Publish = Callable[[Sequence[Result], Sequence[AlarmEvent]], None]
@@ -103,9 +104,9 @@ class OutputThread:
 
 @asynccontextmanager
 async def running_outputs(
-    outputs: Sequence[tuple[Output, float]], health: Health, stop: asyncio.Event
+    paced: Sequence[Output], prompt: Sequence[Output], health: Health, stop: asyncio.Event
 ) -> AsyncIterator[Publish | None]:
-    """Each output comes with its pause. Gives the way to feed them all, or None if there are none."""
+    """Gives the way to feed them all, or None if there are none. `prompt` ones get each tick at once."""
     threads: list[OutputThread] = []
 
     def publish(results: Sequence[Result], events: Sequence[AlarmEvent]) -> None:
@@ -118,9 +119,10 @@ async def running_outputs(
         log.warning("An output did not finish in time")
 
     try:
-        for output, pause in outputs:
-            threads.append(OutputThread(output, health, pause))
-            await threads[-1].start()
+        for outputs, pause in ((paced, _PAUSE_SECONDS), (prompt, 0.0)):
+            for output in outputs:
+                threads.append(OutputThread(output, health, pause))
+                await threads[-1].start()
         yield publish if threads else None
     except BaseException:
         stop.set()

@@ -25,8 +25,6 @@ from lagwatch.shared_format import InputError
 
 log = logging.getLogger(__name__)
 
-_OUTPUT_PAUSE_SECONDS = 0.25
-
 
 async def serve(
     config: Config,
@@ -51,10 +49,9 @@ async def serve(
         context = Context(config, {each.name: each for each in monitors}, health, journal.events, link)
         # Registered now, so that the session closes after the outputs, which may write to it as they stop.
         session = await stack.enter_async_context(AsyncExitStack())
-        paused = [(each, _OUTPUT_PAUSE_SECONDS) for each in _configured(context)] + [
-            (each, 0) for each in outputs
-        ]
-        publish = await stack.enter_async_context(running_outputs(paused, health, stop))
+        publish = await stack.enter_async_context(
+            running_outputs(_configured(context), outputs, health, stop)
+        )
         groups = [
             Group([monitor for monitor in monitors if monitor.period == period], link, journal, publish)
             for period in periods

@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> int:
     from lagwatch.runtime.config_file import load_config
     from lagwatch.runtime.opcua.security import server_certificate
 
-    if "://" in args.url:
+    if ":" in args.url and not Path(args.url).exists():
         settings, state_dir = connection_from(args), args.state_dir
     else:
         config = load_config(Path(args.url))
