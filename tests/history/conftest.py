@@ -18,6 +18,7 @@ def tiny_blocks(monkeypatch):
         "sources.delimited.CHUNK_BYTES": 300,
         "sources.delimited.HEAD_ROWS": 15,
         "sources.frames.QUERY_CELLS": 100,
+        "pipeline.LONE_TABLE_BYTES": 1000,
         "store.BLOCK_CELLS": 32,
         "store.MEMORY_BYTES": 200,
         "store._SKIPPED_BYTES": 50,

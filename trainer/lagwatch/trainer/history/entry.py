@@ -38,7 +38,7 @@ def read_history(
     files = [Path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
     if not files:
         raise InputError("no file was given")
-    pipeline = Pipeline(options, Wanted(tags, optional, switches, period))
+    pipeline = Pipeline(options, Wanted(tags, optional, switches, period), len(files))
     for path in files:
         report = partial(progress or _quiet, f"reading {path.name}")
         pipeline.add(str(path), partial(open_source, path, options), report)

@@ -58,7 +58,7 @@ class _TableReader:
         self._days: list[Integers] = []
         self.length = 0
 
-    def append(self, chunk: Chunk) -> None:
+    def append(self, chunk: Chunk, room: int) -> None:
         micros, days = self._read_times(chunk)
         keep = self._screen.data_rows(chunk, days != UNREAD if self._layout.time else None)
         if not keep.any():
@@ -75,6 +75,8 @@ class _TableReader:
         if self._records:
             self._records.append(chunk, values)
         else:
+            if not self.length and values.nbytes <= room * chunk.share:
+                self._writer.allow(room)
             self._writer.append(values)
         self._micros.append(micros[keep])
         self._days.append(days[keep].astype(np.int32))
@@ -103,8 +105,9 @@ class _TableReader:
 
 
 def extract(
-    source: Source, options: ReadOptions, notes: list[str], progress: Callable[[float], None]
+    source: Source, options: ReadOptions, room: int, notes: list[str], progress: Callable[[float], None]
 ) -> list[Extract]:
+    """The values stay in memory if they look set to fit in `room` bytes."""
     header = find_header(source)
     layouts = find_layouts(header, source.name, options, notes)
     preview = partial(_preview, source, header)
@@ -119,7 +122,7 @@ def extract(
     with closing(_ahead(source.chunks(header.start, len(header.columns), numeric, numbers.mark))) as chunks:
         for chunk in chunks:
             for reader in readers:
-                reader.append(chunk)
+                reader.append(chunk, room // len(readers))
             progress(chunk.share)
     if numbers.words:
         notes.append(f"not numbers: {listing([repr(word[:40]) for word in numbers.words], 5)}")

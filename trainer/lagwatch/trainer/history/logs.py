@@ -75,6 +75,10 @@ class LogWriter:
         self._rows = RowWriter(width)
         self._counts = np.zeros((4, width), np.int64)
 
+    def allow(self, room: int) -> None:
+        """Lets that many bytes stay in memory."""
+        self._rows.room = max(self._rows.room, room)
+
     def append(self, block: Floats) -> None:
         if not len(block):
             return

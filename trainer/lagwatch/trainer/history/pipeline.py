@@ -27,7 +27,7 @@ from lagwatch.trainer.history.sources.delimited import Delimited
 from lagwatch.trainer.history.sources.frames import parquet_file
 from lagwatch.trainer.history.sources.source import Source
 from lagwatch.trainer.history.sources.workbook import Workbook
-from lagwatch.trainer.history.store import Shelf
+from lagwatch.trainer.history.store import LONE_TABLE_BYTES, Shelf
 from lagwatch.trainer.history.table import History
 
 
@@ -49,6 +49,7 @@ def open_source(path: Path, options: ReadOptions) -> Source:
 class Pipeline:
     options: ReadOptions
     wanted: Wanted
+    sources: int = 1
     _extracts: list[Extract] = field(default_factory=list)
     _shelf: Shelf = field(default_factory=Shelf)
     _notes: list[str] = field(default_factory=list)
@@ -65,8 +66,9 @@ class Pipeline:
 
     def add(self, name: str, opener: Callable[[], Source], progress: Callable[[float], None]) -> None:
         with self._about(name) as notes:
-            for table in extract(opener(), self.options, notes, progress):
-                if isinstance(table.body, Log):
+            room = LONE_TABLE_BYTES if self.sources == 1 else 0
+            for table in extract(opener(), self.options, room, notes, progress):
+                if self.sources > 1 and isinstance(table.body, Log):
                     table = replace(table, body=replace(table.body, table=self._shelf.keep(table.body.table)))
                 self._extracts.append(table)
 

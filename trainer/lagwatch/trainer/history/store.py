@@ -3,7 +3,10 @@
 import tempfile
 import threading
 import weakref
+from abc import ABC, abstractmethod
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from itertools import accumulate
 
 import numpy as np
 
@@ -12,6 +15,7 @@ from lagwatch.shared_format.errors import JobError
 from lagwatch.trainer.history.table import BLOCK_CELLS, Rows
 
 MEMORY_BYTES = 2**27
+LONE_TABLE_BYTES = 3 * 2**28  # for the table of a job's only file
 _SKIPPED_BYTES = 2**14  # reading past this much costs less than another call
 
 
@@ -42,18 +46,15 @@ class _Scratch:
             self._file.readinto(block.data)
 
 
-class Spill:
-    """Rows on disk. Plain reads, unlike a memory map, leave nothing resident."""
+class _Stored(ABC):
+    """Rows that are not one array, and so are handed out as copies."""
 
-    def __init__(self, scratch: _Scratch, width: int) -> None:
+    def __init__(self, width: int) -> None:
         self.width = width
-        self._scratch = scratch
-        self._offset = scratch.size
         self._length = 0
 
-    def append(self, block: Floats) -> None:
-        self._scratch.append(block)
-        self._length += len(block)
+    @abstractmethod
+    def _read_into(self, block: Floats, start: int) -> None: ...
 
     def __len__(self) -> int:
         return self._length
@@ -63,7 +64,8 @@ class Spill:
         if step != 1:
             return self.take(np.arange(start, stop, step))
         block = np.empty((max(stop - start, 0), self.width))
-        self._scratch.read_into(block, self._offset + start * self.width * 8)
+        if len(block):
+            self._read_into(block, start)
         return block
 
     def take(self, rows: Integers) -> Floats:
@@ -80,19 +82,52 @@ class Spill:
         return block
 
 
+class Spill(_Stored):
+    """Rows on disk. Plain reads, unlike a memory map, leave nothing resident."""
+
+    def __init__(self, scratch: _Scratch, width: int) -> None:
+        super().__init__(width)
+        self._scratch = scratch
+        self._offset = scratch.size
+
+    def append(self, block: Floats) -> None:
+        self._scratch.append(block)
+        self._length += len(block)
+
+    def _read_into(self, block: Floats, start: int) -> None:
+        self._scratch.read_into(block, self._offset + start * self.width * 8)
+
+
+class _Pieces(_Stored):
+    """Blocks left as they came. Joining them would take twice the memory, and as long as parsing them."""
+
+    def __init__(self, blocks: list[Floats], width: int) -> None:
+        super().__init__(width)
+        self._blocks = blocks
+        self._starts = list(accumulate(map(len, blocks), initial=0))
+        self._length = self._starts[-1]
+
+    def _read_into(self, block: Floats, start: int) -> None:
+        for at in range(bisect_right(self._starts, start) - 1, bisect_left(self._starts, start + len(block))):
+            first = max(self._starts[at], start)
+            rows = self._blocks[at][first - self._starts[at] : start + len(block) - self._starts[at]]
+            block[first - start : first - start + len(rows)] = rows
+
+
 class RowWriter:
-    """Gathers blocks into an array, or into a Spill if there are too many."""
+    """Gathers blocks in memory, and moves them to a Spill once they take more than `room` bytes."""
 
     def __init__(self, width: int) -> None:
+        self.room = MEMORY_BYTES
         self._width = width
-        self._blocks: list[Floats] = []
         self._bytes = 0
+        self._blocks: list[Floats] = []
         self._spill: Spill | None = None
 
     def append(self, block: Floats) -> None:
         self._blocks.append(block)
         self._bytes += block.nbytes
-        if self._bytes > MEMORY_BYTES:
+        if self._bytes > self.room:
             if self._spill is None:
                 self._spill = Spill(_Scratch(), self._width)
             while self._blocks:
@@ -103,8 +138,8 @@ class RowWriter:
             return self._spill
         if len(self._blocks) == 1:
             return np.ascontiguousarray(self._blocks[0])
-        table = np.empty((sum(map(len, self._blocks)), self._width))
-        return np.concatenate(self._blocks, out=table) if self._blocks else table
+        pieces = _Pieces(self._blocks, self._width)
+        return pieces[:] if self._bytes <= BLOCK_CELLS * 8 else pieces
 
 
 class Shelf:
@@ -115,19 +150,21 @@ class Shelf:
         self._scratch: _Scratch | None = None
 
     def keep(self, table: Rows) -> Rows:
-        if not isinstance(table, np.ndarray):
+        if isinstance(table, Spill):
             return table
-        self._bytes += table.nbytes
+        width = table[:0].shape[1]
+        self._bytes += len(table) * width * 8
         if self._bytes <= MEMORY_BYTES:
             return table
         self._scratch = self._scratch or _Scratch()
-        spill = Spill(self._scratch, table.shape[1])
-        spill.append(table)
+        spill = Spill(self._scratch, width)
+        for span in spans(len(table), width):
+            spill.append(table[span])
         return spill
 
 
 def take(table: Rows, rows: Integers) -> Floats:
-    return table.take(rows) if isinstance(table, Spill) else table[:][rows]
+    return table.take(rows) if isinstance(table, _Stored) else table[:][rows]
 
 
 def spans(length: int, width: int) -> Iterator[slice]:
