@@ -140,6 +140,7 @@ def with_quality(heading, good, bad):
         ("quality", "0xC0", "0x18"),
         ("quality", 128, 0),
         ("quality", "192.0", "0.0"),
+        ("quality", "1.92E+02", "0.00E+00"),
         ("StatusCode", 0, 2147483648),
         ("StatusCode", 0, -2144272384),
         ("StatusCode", "0x00000000", "0x40900000"),

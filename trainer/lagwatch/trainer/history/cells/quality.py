@@ -20,8 +20,11 @@ _FLAGS = {"true": 1, "yes": 1, "wahr": 1, "false": 0, "no": 0, "falsch": 0}
 def _code(cell: str) -> int | None:
     if re.fullmatch(r"0x[0-9a-f]{1,8}", cell):
         return int(cell, 16)
-    whole = re.fullmatch(r"(-?[0-9]{1,10})(?:[.,]0*)?", cell)
-    return int(whole[1]) % 2**32 if whole else _FLAGS.get(cell)
+    try:
+        number = float(cell.replace(",", "."))
+    except ValueError:
+        return _FLAGS.get(cell)
+    return int(number) % 2**32 if number.is_integer() else None
 
 
 def _is_good_da(code: int) -> bool:
