@@ -42,6 +42,7 @@ def run(args: argparse.Namespace) -> int:
         print_json(summary(model))
     else:
         print_summary(model)
+        print(f"\nWrote {' and '.join(str(path) for path in (args.output, args.report) if path)}.")
     return 0
 
 
