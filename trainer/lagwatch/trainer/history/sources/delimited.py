@@ -20,7 +20,7 @@ from lagwatch.trainer.history.limits import MAX_LINE
 from lagwatch.trainer.history.sources import dialect
 from lagwatch.trainer.history.sources.source import HEAD_ROWS, Chunk, text_frame, too_many_cells
 
-CHUNK_BYTES = 2**23
+CHUNK_BYTES = 2**24
 _HEAD_CHARACTERS = 2**16
 _NAME_ENCODING = "name its encoding, as in --encoding cp1252, utf-16 or gb18030"
 
