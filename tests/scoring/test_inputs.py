@@ -92,7 +92,7 @@ def test_frames_series_and_dicts_are_matched_by_name():
         scorer.score(frame.rename(columns={" t3": "T_3"}))
 
 
-@pytest.mark.parametrize("layout", ["index", "column", "polars"])
+@pytest.mark.parametrize("layout", ["index", "column", "text", "polars"])
 def test_no_window_spans_a_gap_in_a_frames_times(layout):
     def scored(times):
         frame = pd.DataFrame(ROWS, columns=NAMES, index=times)
@@ -100,6 +100,8 @@ def test_no_window_spans_a_gap_in_a_frames_times(layout):
             return Scorer(MODEL).score(
                 pl.DataFrame(ROWS, NAMES).with_columns(time=np.asarray(times, "datetime64[us]"))
             )
+        if layout == "text":
+            return Scorer(MODEL).score(frame.reset_index().astype({"index": str}))
         return Scorer(MODEL).score(frame.reset_index() if layout == "column" else frame)
 
     times = pd.date_range("2025-03-14", periods=45, freq="1s", tz="Europe/Berlin").delete(range(20, 25))
@@ -120,3 +122,9 @@ def test_step_leaks_no_reference_and_outlives_its_scorer():
         assert step(row) is None and step(converted) is None
     assert (sys.getrefcount(row), sys.getrefcount(converted)) == before[:2]
     assert sys.getallocatedblocks() - before[2] < 500
+
+
+def test_a_slow_logger_of_whole_seconds_has_no_gaps():
+    times = pd.to_datetime((np.arange(200) * 1.07).astype(int), unit="s")
+    frame = pd.DataFrame(process_rows(200, 5), columns=NAMES, index=times)
+    assert set(Scorer(MODEL).score(frame).status[2:]) == {"ok"}

@@ -1,6 +1,8 @@
 """Turns what a Python caller passes, from lists to data frames, into rows in the model's column order."""
 
+import re
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -8,11 +10,14 @@ from numpy.typing import NDArray
 
 from lagwatch.shared_format import InputError, Model
 from lagwatch.shared_format.arrays import Floats, Integers
+from lagwatch.shared_format.clock import SECOND, skips_seconds
 from lagwatch.shared_format.model import unnamed_columns
 from lagwatch.shared_format.names import match_names
 
 _NO_GAPS: Integers = np.empty(0, np.int64)
 _PERIOD_TOLERANCE = 0.05
+_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
+_MICROSECOND = timedelta(microseconds=1)
 
 
 def as_row(model: Model, row: Any) -> Floats:
@@ -29,13 +34,14 @@ def as_rows(model: Model, data: Any) -> tuple[NDArray[Any], Integers]:
     """A table of numbers, and the rows that follow a gap in a frame's times."""
     gaps = _NO_GAPS
     if hasattr(data, "columns"):
-        names = list(data.columns)
-        clocks = [name for name, kind in zip(names, data.dtypes, strict=True) if _is_time(kind)]
+        clocks = [
+            name for name, kind in zip(data.columns, data.dtypes, strict=True) if _is_clock(data, name, kind)
+        ]
         if _is_time(getattr(getattr(data, "index", None), "dtype", None)):
             gaps = _find_gaps(model, data.index)
         elif clocks:
             gaps = _find_gaps(model, data[clocks[0]])
-        names = [name for name in names if name not in clocks]
+        names = [name for name in data.columns if name not in clocks]
         data = _by_name(model, data, names, (len(data),)).T if _is_named(model) else data[names].to_numpy()
     rows = _numbers(data)
     if rows.shape[1:] != (len(model.columns),):
@@ -73,16 +79,34 @@ def _numbers(data: Any, label: str = "") -> NDArray[Any]:
     return values
 
 
-def _find_gaps(model: Model, times: Any) -> Integers:
-    if model.period is None or len(times) < 2:
+def _is_clock(frame: Any, name: Any, kind: object) -> bool:
+    """Times as ISO 8601 text count too: that is how `read_csv` leaves them."""
+    if str(kind).lower() in ("object", "str", "string") and len(frame):
+        return bool(_ISO_TIME.match(str(next(iter(frame[name])))))
+    return _is_time(kind)
+
+
+def _microseconds(times: Any) -> Integers:
+    if _is_time(times.dtype):
+        return np.asarray(times, "datetime64[us]").view(np.int64)
+    try:
+        moments = [datetime.fromisoformat(str(text)) for text in times.to_list()]
+        return np.array([(moment - moments[0]) // _MICROSECOND for moment in moments])
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the frame's column {times.name} is not all times of one kind: {error}") from error
+
+
+def _find_gaps(model: Model, column: Any) -> Integers:
+    if model.period is None or len(column) < 2:
         return _NO_GAPS
-    instants = np.asarray(times, "datetime64[us]")
-    steps = np.diff(instants) / np.timedelta64(1, "s") / model.period
-    if not (steps > 0).all():
+    times = _microseconds(column)
+    steps = np.diff(times) / (SECOND * model.period)
+    if not (times[1:] > times[:-1]).all():
         raise InputError("the frame's times must rise from each row to the next")
     if abs((usual := float(np.quantile(steps, 0.5, method="lower"))) - 1) > _PERIOD_TOLERANCE:
         raise InputError(
             f"the frame has a row every {usual * model.period:g} s, but the model needs one every "
             f"{model.period:g} s; resample it first"
         )
-    return np.flatnonzero(np.abs(steps - 1) > 0.5) + 1
+    longest = 2 if model.period == 1 and skips_seconds(times) else 1.5
+    return np.flatnonzero((steps < 0.5) | (steps > longest)) + 1
