@@ -77,16 +77,3 @@ def changing_periods(times: Integers, window: int = 24) -> tuple[int, int] | Non
     if len(even) < max(0.7 * len(windows), 2) or even.max() < 1.2 * even.min():
         return None
     return _rounded(even.min(), even.min() / 20), _rounded(even.max(), even.max() / 20)
-
-
-def skips_seconds(times: Integers) -> bool:
-    """A logger that takes a little over a second and writes whole seconds skips one at even intervals.
-
-    No row is absent then. Rows that were lost leave steps at uneven intervals.
-    """
-    apart = np.diff(np.flatnonzero(np.diff(times) == 2 * SECOND))
-    if len(apart) < 4 or (times % SECOND).any():
-        return False
-    usual = quantile(apart, 0.5)
-    is_even = np.abs(apart - usual) <= 0.3 * usual
-    return bool(4 <= usual <= 50 and is_even.mean() > 0.55 and usual * len(apart) > len(times) / 2)

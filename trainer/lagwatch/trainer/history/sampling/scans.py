@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lagwatch.shared_format.arrays import Flags, Integers
-from lagwatch.trainer.history.instants import SECOND
-from lagwatch.trainer.history.sampling.period import is_same, quantile, skips_seconds, steady_step
+from lagwatch.shared_format.clock import SECOND, skips_seconds
+from lagwatch.trainer.history.sampling.period import is_same, quantile, steady_step
 from lagwatch.trainer.history.sampling.tracks import union
 
 
