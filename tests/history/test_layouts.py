@@ -324,3 +324,45 @@ def test_tags_are_matched_to_a_model(read):
     assert_table(read(CLEAN, wanted={"tags": ("x0", "x1", "x2")}), tags=("x0", "x1", "x2"))
     with pytest.raises(InputError, match=r"FI110 is missing \(did you mean FI101"):
         read(CLEAN, wanted={"tags": ("FI110", "TI102")})
+
+
+@pytest.mark.parametrize("separator", [";", "\t", " "])
+def test_rows_with_another_separator_are_not_taken_for_a_footer(read, separator):
+    long = ["tag,time,value", *(",".join(map(str, record)) for record in records())]
+    untimed = [line.partition(",")[2] for line in wide()]
+    for lines in (wide(), long, untimed):
+        with pytest.raises(InputError, match="line 56 has another separator"):
+            read([*lines[:55], *(line.replace(",", separator) for line in lines[55:58])])
+
+
+def test_a_footer_with_a_time_and_numbers_is_still_a_footer(read):
+    assert_table(read([*wide(), "Printed 2025-03-15 08:00:00 page 1 of 1", "Rows: 60; tags: 3"]))
+
+
+@pytest.mark.parametrize(
+    ("above", "below", "cells"),
+    [
+        ("{tag},", "Timestamp,Value", "{time},{value}"),
+        ("{tag},{tag}", "Timestamp,Value", "{time},{value}"),
+        (",{tag}", "Timestamp,Value", "{time},{value}"),
+        ("{tag},,", "Timestamp,Value,Quality", "{time},{value},Good"),
+    ],
+)
+def test_tag_names_in_a_row_above_the_headings(read, above, below, cells):
+    rows = [
+        ",".join(cells.format(time=time, value=value) for value in row)
+        for time, row in zip(TIMES, VALUES, strict=True)
+    ]
+    assert_table(read([",".join(above.format(tag=tag) for tag in TAGS), ",".join([below] * 3), *rows]))
+
+
+def test_a_long_table_whose_names_change_case_loses_no_record(read):
+    lines = [f"{tag if time < TIMES[30] else tag.lower()},{time},{value}" for tag, time, value in records()]
+    assert_table(read(["tag,time,value", *lines], wanted={"tags": TAGS}))
+
+
+def test_a_failed_match_says_what_the_file_has(read):
+    with pytest.raises(InputError, match="no header; add a first row that names FI101"):
+        read(wide()[1:], wanted={"tags": TAGS})
+    with pytest.raises(InputError, match="other tags are Plant/Reactor/FI101"):
+        read(wide(tags=[f"Plant/Reactor/{tag}" for tag in TAGS]), wanted={"tags": TAGS})

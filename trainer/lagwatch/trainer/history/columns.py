@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -45,22 +46,23 @@ def _renamed(logs: list[Log], names: dict[str, str]) -> list[Log]:
 
 
 def _with_one_spelling(logs: list[Log]) -> list[Log]:
-    """FI101 in one file is fi101 in the next, unless some file has both."""
-    by_source: defaultdict[str, set[str]] = defaultdict(set)
+    """FI101 in one file is fi101 in the next, or later in a long table, unless a file has both at once."""
+    alike: defaultdict[tuple[str, str], dict[str, Log]] = defaultdict(dict)
     for log in logs:
-        by_source[log.source].update(log.tags)
-    distinct = {
-        name
-        for tags in by_source.values()
-        for name, count in Counter(map(fold_name, tags)).items()
-        if count > 1
-    }
+        for tag in log.tags:
+            alike[log.source, fold_name(tag)][tag] = log
+    distinct = {name for (_, name), own in alike.items() if len(own) > 1 and _overlap(list(own.values()))}
     first: dict[str, str] = {}
     tags = _all_tags(logs)
     return _renamed(
         logs,
         {tag: tag if fold_name(tag) in distinct else first.setdefault(fold_name(tag), tag) for tag in tags},
     )
+
+
+def _overlap(logs: list[Log]) -> bool:
+    ranges = sorted((0, 0) if log.times is None else (log.times.min(), log.times.max()) for log in logs)
+    return any(start <= end for (_, end), (start, _) in pairwise(ranges))
 
 
 def _match(wanted: Wanted, offered: list[str], notes: list[str]) -> dict[str, str]:
@@ -79,7 +81,16 @@ def _match(wanted: Wanted, offered: list[str], notes: list[str]) -> dict[str, st
     ]
     present = set(map(fold_name, names))
     tags = [tag for tag in tags if tag not in wanted.optional or fold_name(tag) in present]
-    return {offered[place]: tag for tag, place in zip(tags, match_names(tags, names), strict=True)}
+    if not known & present and tuple(offered) == unnamed_columns(len(offered)):
+        raise InputError(f"the data has no header; add a first row that names {listing(tags)}")
+    try:
+        places = match_names(tags, names)
+    except InputError as error:
+        others = [name for name in names if fold_name(name) not in known]
+        raise InputError(
+            f"{error}. Its other tags are {listing(others, 6)}" if others else str(error)
+        ) from None
+    return {offered[place]: tag for tag, place in zip(tags, places, strict=True)}
 
 
 def _total(logs: list[Log], kind: int) -> Counter[str]:

@@ -88,7 +88,7 @@ class _TableReader:
         time = self._layout.time
         if time is None:
             return np.zeros(len(chunk.lines), np.int64), np.full(len(chunk.lines), ZONED)
-        micros, days = self._clock.read([chunk.cells.to_series(column.place) for column in time.columns])
+        micros, days = self._clock.read(time.cells(chunk.cells))
         if time.milliseconds is not None:
             millis = chunk.text(time.milliseconds.place).cast(pl.Int16, strict=False).fill_null(0)
             micros += millis.to_numpy().astype(np.int64) * 1000
@@ -101,7 +101,7 @@ class _TableReader:
         if (time := self._layout.time) is None:
             return Extract(name, body, None)
         micros, days = np.concatenate(self._micros), np.concatenate(self._days)
-        return Extract(name, body, Stamps(micros, days, self._clock.days, time.in_utc, time.unitless))
+        return Extract(name, body, Stamps(micros, days, self._clock.days, time.zone, time.unitless))
 
 
 def extract(

@@ -43,6 +43,11 @@ def parse_instant(text: str, timezone: str | None = None) -> int:
     return (moment - _EPOCH) // _MICROSECOND
 
 
+def end_of(text: str) -> str:
+    """As the end of a period, a bare date takes in that whole day."""
+    return f"{text.strip()}T23:59:59.999999" if re.fullmatch(r"\s*\d{4}-\d\d-\d\d\s*", text) else text.strip()
+
+
 def format_instant(microseconds: int) -> str:
     """ISO 8601 UTC, with a fraction only if there is one."""
     return (_EPOCH + int(microseconds) * _MICROSECOND).isoformat().replace("+00:00", "Z")

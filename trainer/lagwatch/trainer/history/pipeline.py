@@ -81,7 +81,7 @@ class Pipeline:
                 raise InputError(f"{names[0]} has no dates, so it cannot join the other files")
         if unitless:
             self._notes.append("the time column has no unit; give it with --time-format s, ms, min or h")
-            return replace(self._assemble(self._logs(), None), times=None, period=period)
+            return replace(self._assemble(self._logs(), None, dated=False), times=None, period=period)
         if untimed and self.options.period is None:
             self._notes.append("there is no time column: rows are taken as evenly spaced; see --period")
         return self._assemble(self._logs(), period)
@@ -99,13 +99,13 @@ class Pipeline:
         log = writer.finish(name, history.tags, history.units, np.concatenate(times) if times else None)
         return self._assemble([log], self._period())
 
-    def _assemble(self, logs: list[Log], period: float | None) -> History:
+    def _assemble(self, logs: list[Log], period: float | None, *, dated: bool = True) -> History:
         logs, tags = choose_tags(logs, self.wanted, self._notes)
         check_size(len(tags), MAX_COLUMNS, "tags", "export only those of one plant unit")
         if logs[0].times is None:
             history = replace(_history(stack_logs(logs, tags), logs, len(logs) - 1), period=period)
         else:
-            history = self._on_grid(logs, tags, period)
+            history = self._on_grid(logs, tags, period, dated)
         return replace(history, notes=(*self._notes, *compression_notes(history)))
 
     def _period(self) -> float | None:
@@ -129,7 +129,7 @@ class Pipeline:
                 logs += table.logs(stated or choose_order(days, proven), self.options.timezone, notes)
         return logs
 
-    def _on_grid(self, logs: list[Log], tags: tuple[str, ...], period: float | None) -> History:
+    def _on_grid(self, logs: list[Log], tags: tuple[str, ...], period: float | None, dated: bool) -> History:
         hold = None if self.options.hold is None else _micros(self.options.hold)
         joined = join_logs(logs, self._notes)
         tracks = [part for track in joined for part in split_on_change(track, always=hold is not None)]
@@ -137,7 +137,7 @@ class Pipeline:
             raise InputError("no rows are left: " + "; ".join(self._notes))
         grid = plan_grid(list(map(times_of, tracks)), _micros(period) if period else None, hold, self._notes)
         if len(grid.gaps):
-            self._notes.append(_gap_note(grid.gaps))
+            self._notes.append(_gap_note(grid.gaps, dated))
         history = _history(fill_grid(tracks, tags, grid), joined, len(grid.gaps))
         return replace(history, times=grid.ticks, period=period or (grid.period and grid.period / SECOND))
 
@@ -146,9 +146,9 @@ def _micros(seconds: float) -> int:
     return round(seconds * SECOND)
 
 
-def _gap_note(gaps: Integers) -> str:
+def _gap_note(gaps: Integers, dated: bool) -> str:
     count = "a gap in time starts" if len(gaps) == 1 else f"{len(gaps):,} gaps in time; the first starts"
-    return f"{count} at {format_instant(gaps[0])}"
+    return f"{count} at {format_instant(gaps[0]) if dated else format(gaps[0] / SECOND, '.12g')}"
 
 
 def _history(final: Log, logs: Sequence[Log], gaps: int) -> History:

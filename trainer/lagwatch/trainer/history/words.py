@@ -28,6 +28,20 @@ VALID_FLAG = _set("validity valid isvalid good isgood gültigkeit")
 DOUBT_FLAG = _set("questionable isquestionable bad isbad")
 UNIT = _set("unit units uom eu engunit engunits engineeringunit engineeringunits ipengunits einheit unité")
 MILLISECONDS = _set("ms msec millitm millis millisecond milliseconds")
+CALENDAR = tuple(
+    map(
+        _set,
+        (
+            "year yr yyyy jahr année año 年",
+            "month mon mo monat mois mes 月",
+            "day dy dd jour día 日",
+            "hour hr hh stunde 时 時",
+            "minute min minuto 分",
+            "second sec ss sekunde 秒",
+        ),
+    )
+)
+OFFSET = _set("offset utcoffset gmtoffset tzoffset tz timezone zone")
 ROW_NUMBER = _set("index idx id row rownumber record recordnumber no nr sample unnamed0 indexlevel0")
 INFLUX_FRAMING = _set("result table start stop")
 SUMMARY = _set("total totals sum average avg mean min minimum max maximum count std stdev stddev median")

@@ -19,6 +19,7 @@ COUNTS: dict[str, tuple[float, int]] = {
     "excel": (DAY, 25_569),
     "wincc": (DAY / 1e6, 25_569_000_000),
     "filetime": (0.1, 116_444_736_000_000_000),
+    "ticks": (0.1, 621_355_968_000_000_000),
     "h": (3600 * SECOND, 0),
     "min": (60 * SECOND, 0),
     "s": (SECOND, 0),
@@ -26,14 +27,15 @@ COUNTS: dict[str, tuple[float, int]] = {
     "us": (1, 0),
     "ns": (0.001, 0),
 }
-_WALL_CLOCK_COUNTS = ("excel", "wincc")
+_WALL_CLOCK_COUNTS = ("excel", "wincc", "ticks")
 _FIRST, _LAST = -62_000_000_000 * SECOND, 253_000_000_000 * SECOND  # about the years 1 and 9999
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:?\d\d)?")
 
 
 def count_unit(number: float) -> str | None:
-    """The one unit in which a number is a time from 1990 to 2100."""
-    for unit in ("excel", "s", "ms", "us", "ns", "filetime"):
+    """The unit in which a number is a time from 1990 to 2100."""
+    # Nanoseconds in 1990 have the size of .NET ticks, but no historian wrote any then.
+    for unit in ("excel", "s", "wincc", "ms", "us", "filetime", "ticks", "ns"):
         size, origin = COUNTS[unit]
         if 631e6 < (number - origin) * size / SECOND < 4103e6:
             return unit
@@ -66,7 +68,12 @@ class Clock:
             return _typed(cells)
         if self._format in COUNTS:
             return _counted(_as_count(cells), self._format)
-        return self._read_text(cells.cast(pl.String))
+        cells = cells.cast(pl.String)
+        if cells.head(100).rle().len() > 50:
+            return self._read_text(cells)
+        lengths, distinct = cells.rle().struct.unnest()  # a long table has each time once for every tag
+        micros, keys = self._read_text(distinct)
+        return micros.repeat(lengths.to_numpy()), keys.repeat(lengths.to_numpy())
 
     def _joined(self, date: pl.Series, clock: pl.Series) -> pl.Series:
         clock = clock.cast(pl.String)
@@ -79,6 +86,8 @@ class Clock:
     def _read_text(self, cells: pl.Series) -> tuple[Integers, Integers]:
         micros, keys = np.zeros(len(cells), np.int64), np.full(len(cells), UNREAD)
         if layout := self._strftime(cells):
+            if layout.endswith("%H"):  # polars takes no hour without its minute
+                cells, layout = cells + "00", layout + "%M"
             try:
                 parsed = cells.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
             except pl.exceptions.PolarsError as error:
@@ -99,7 +108,7 @@ class Clock:
         return None
 
     def _read_freely(self, cells: pl.Series) -> tuple[Integers, Integers]:
-        if not cells.str.contains(":", literal=True).all():
+        if not cells.str.contains("[ T][0-9]{1,2}:").all():
             for pattern in OTHER_CLOCKS:
                 cells = cells.str.replace(pattern, "${1} ${2}:${3}:${4}")
         before, *numbers, fraction, after = cells.str.extract_groups(CLOCK).struct.unnest()

@@ -1,5 +1,6 @@
 """One table's times as the file gave them, until the order of day and month is known."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +19,7 @@ class Stamps:
     micros: Integers  # after the start of each row's day
     keys: Integers  # of each row's day
     days: list[Day]
-    in_utc: bool  # by the heading, whatever --timezone says
+    zone: Callable[[str | None], str | None]  # from --timezone, with what the heading says
     unitless: bool
 
     def dates(self) -> list[Day]:
@@ -29,6 +30,7 @@ class Stamps:
 
     def resolve(self, order: str, zone: str | None, series: Integers | None, notes: list[str]) -> Integers:
         """Microseconds since 1970 UTC. `series` numbers the tag of each row of a long table."""
+        zone = self.zone(zone)
         if zone is None and (unknown := [day.unknown_zone for day in self.dates() if day.unknown_zone]):
             raise InputError(
                 f"{unknown[0]} is not one zone worldwide; give --timezone, as in America/Chicago"
@@ -38,7 +40,7 @@ class Stamps:
         )
         times: Integers = self.micros + starts[self.keys] if starts.any() else self.micros
         local = np.array([day.offset is None for day in self.days])[self.keys]
-        if self.in_utc or not local.any():
+        if not local.any():
             return times
         if local.all():
             times = to_utc(times, zone, series)

@@ -36,6 +36,12 @@ def to_utc(local: Integers, zone_name: str | None, series: Integers | None) -> I
     return early
 
 
+def may_come_twice(local: int) -> bool:
+    """In the small hours of a Sunday in autumn, which in the south is April."""
+    is_sunday = local // DAY % 7 == 3
+    return is_sunday and _wall(local)[5:7] in ("04", "10", "11") and 1 <= local % DAY // HOUR <= 3
+
+
 def _wall(local: int) -> str:
     return format_instant(local).removesuffix("Z").replace("T", " ")
 
@@ -105,9 +111,7 @@ def _check_step_back(first: int, last: int, zone_name: str | None) -> None:
     hours = first % DAY // HOUR, last % DAY // HOUR
     if hours == (1, 12) and last - first > 11.9 * HOUR:
         raise InputError(f"{step}, as on a 12-hour clock; export with AM and PM, or with 24 hours")
-    sunday = (first // DAY) % 7 == 3
-    autumn = _wall(first)[5:7] in ("04", "10", "11")  # April is autumn in the south
-    if zone_name is None and sunday and autumn and hours in ((1, 1), (2, 2), (3, 3)):
+    if zone_name is None and may_come_twice(first) and hours[0] == hours[1]:
         raise InputError(
             f"{step}: the hour comes twice, as when summer time ends; name the plant's zone, as in "
             "--timezone Europe/Berlin"

@@ -8,7 +8,8 @@ import numpy as np
 
 from lagwatch.shared_format.arrays import Floats, Integers
 from lagwatch.shared_format.errors import InputError
-from lagwatch.trainer.history.instants import DAY, HOUR, format_instant
+from lagwatch.trainer.history.cells.zones import may_come_twice
+from lagwatch.trainer.history.instants import DAY, format_instant
 from lagwatch.trainer.history.limits import MAX_RECORDS, check_size
 from lagwatch.trainer.history.logs import BAD, BLANKS, NO_TIME, Log, LogWriter, single_log
 from lagwatch.trainer.history.sampling.period import steady_step
@@ -125,11 +126,10 @@ def _units(parts: list[Log]) -> tuple[str, ...]:
 
 def _refuse_clash(parts: list[Log], column: int, time: int, low: float, high: float) -> NoReturn:
     sources = dict.fromkeys(part.source for part in parts if time in times_of(part))
-    is_night = time % DAY < 4 * HOUR
     raise InputError(
         f"{' and '.join(sources)}: {parts[0].tags[column]} has two values at {format_instant(time)}, "
         f"{low} and {high}; delete one, or export the times with finer resolution"
-        + (". If the hour comes twice as summer time ends, give --timezone" if is_night else "")
+        + (". If the hour comes twice as summer time ends, give --timezone" if may_come_twice(time) else "")
     )
 
 

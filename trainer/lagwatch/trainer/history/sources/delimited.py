@@ -7,6 +7,7 @@ import io
 import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, AnyStr
 
@@ -21,6 +22,8 @@ from lagwatch.trainer.history.sources import dialect
 from lagwatch.trainer.history.sources.source import HEAD_ROWS, Chunk, text_frame, too_many_cells
 
 CHUNK_BYTES = 2**24
+# One word makes polars give up on a whole chunk, so its column is read as text for this many of them.
+_CHUNKS_AS_TEXT = 16
 _HEAD_CHARACTERS = 2**16
 _NAME_ENCODING = "name its encoding, as in --encoding cp1252, utf-16 or gb18030"
 
@@ -67,12 +70,16 @@ class Delimited:
             stream: Any = text.buffer if self._is_plain else text
             for _ in range(line - 1):
                 stream.readline()
-            while data := _read_block(stream):
-                cells, short = self._cells(data.removeprefix(codecs.BOM_UTF8), width, numeric, mark, line)
+            for number, data in enumerate(iter(partial(_read_block, stream), b"")):
+                if number % _CHUNKS_AS_TEXT == 0:
+                    floats = set(numeric)
+                cells, short = self._cells(data.removeprefix(codecs.BOM_UTF8), width, floats, mark, line)
                 lines = np.arange(line, line + len(cells))
                 open_ended = len(cells) > 0 and not data.endswith(b"\n")
                 yield Chunk(cells, lines, file.tell() / size, short, open_ended)
                 line += len(cells)
+                if file.tell() < size:
+                    floats -= {at for at in floats if _has_words(cells.to_series(at), mark)}
 
     def _cells(
         self, data: bytes, width: int, numeric: Collection[int], mark: str, line: int
@@ -88,6 +95,13 @@ class Delimited:
         elif (opening := data.rfind(f'{separator}"'.encode())) > data.rfind(b"\n"):
             data = data[:opening] if data[opening:].count(b'"') == 1 else data  # cut off inside a cell
         return _parse_ragged(data, separator, width, line)
+
+
+def _has_words(cells: pl.Series, mark: str) -> bool:
+    if cells.dtype != pl.String:
+        return False
+    plain = cells if mark == "." else cells.str.replace(mark, ".", literal=True)
+    return plain.cast(pl.Float64, strict=False).null_count() > cells.null_count()
 
 
 def _ends_in_quotes(data: bytes) -> bool:

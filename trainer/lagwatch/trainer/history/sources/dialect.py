@@ -11,6 +11,7 @@ from lagwatch.trainer.history.cells.numbers import is_number
 from lagwatch.trainer.history.sources.source import PADDING
 
 WHITESPACE = " "
+_SEPARATORS = ("\t", ";", "|", ",", WHITESPACE)
 
 # Between spaces, a date and the time after it are still one cell, and so is the heading "Date Time".
 _DATE = r"[0-9]{1,4}(?:[-./][0-9A-Za-z]{1,4}[-./]| [A-Za-z]{3,9} )[0-9]{2,4}"
@@ -24,9 +25,19 @@ def find_separator(lines: Sequence[str]) -> str:
     if stated := re.match(r'"?sep=(.)', lines[0], re.IGNORECASE):
         return stated[1]
     sample = [line[:2000] for line in lines if re.search(r"\d", line)][-24:]
-    scores = {separator: _score(sample, separator) for separator in ("\t", ";", "|", ",", WHITESPACE)}
+    scores = {separator: _score(sample, separator) for separator in _SEPARATORS}
     best = max(scores.values())
     return next(separator for separator, score in scores.items() if score >= best / 2) if best else ","
+
+
+def is_row_with_another_separator(cell: str, width: int) -> bool:
+    return any(
+        len(split_line(cell[:2000], separator)) >= min(max(width, 3), 12)
+        and _score([cell[:2000]], separator) > least
+        for separator, least in zip(
+            _SEPARATORS, (0.3, 0.3, 0.3, 0.3, 0.6), strict=True
+        )  # prose has spaces too
+    )
 
 
 def _score(lines: Sequence[str], separator: str) -> float:

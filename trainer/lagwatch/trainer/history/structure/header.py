@@ -55,7 +55,7 @@ def find_header(source: Source) -> Header:
         units = next((row for row in rows[header + 1 : start] if any(map(words.is_unit, row))), [])
     data = [row for row in rows[start:] if any(row)]
     if header is not None:
-        headings = _checked(headings, kinds, source.separator)
+        headings = _checked(_under_tags(headings, rows[:header]), kinds, source.separator)
     # Cells past the header must be empty, as after a trailing separator.
     width = max(len(headings), Counter(map(len, data)).most_common(1)[0][0])
     columns = []
@@ -67,6 +67,21 @@ def find_header(source: Source) -> Header:
         if any(row[len(headings) : width]) and any(map(is_number, row)):
             raise too_many_cells(at, width, len(headings))
     return Header(columns, start, header is not None)
+
+
+def _under_tags(headings: Row, above: list[Row]) -> Row:
+    """Where each tag's columns are headed Timestamp, Value and so on, its name stands in a row above."""
+    values = [place for place, heading in enumerate(headings) if words.squeeze(heading) == "value"]
+    for row in above if len(values) > 1 else ():
+        starts = [place for place, cell in enumerate(row) if cell]
+        owners = [max((at for at in starts if at <= place), default=-1) for place in range(len(headings))]
+        tags = {row[owners[place]] for place in values if owners[place] >= 0}
+        if len(tags) == len(values):
+            return [
+                f"{row[at]} {word}" if at >= 0 and word else word
+                for at, word in zip(owners, headings, strict=True)
+            ]
+    return headings
 
 
 def _checked(headings: Row, kinds: list[str], separator: str | None) -> Row:

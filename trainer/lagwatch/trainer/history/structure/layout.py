@@ -190,7 +190,7 @@ def _pairs(columns: list[Column], options: ReadOptions) -> list[Layout]:
         if len(values) != 1 or values[0].word in words.TAG:
             return []
         tag = values[0].heading if values[0].word and values[0].word not in words.VALUE else stamp.heading
-        layouts.append(_pair(stamp, values[0], tag, group, options))
+        layouts.append(_pair(stamp, values[0], _without_value_suffix(tag), group, options))
     return layouts
 
 

@@ -12,7 +12,7 @@ from lagwatch.shared_format.spreadsheet import from_text
 from lagwatch.trainer.history import words
 from lagwatch.trainer.history.cells.numbers import is_number
 from lagwatch.trainer.history.logs import is_reading
-from lagwatch.trainer.history.sources.dialect import WHITESPACE
+from lagwatch.trainer.history.sources.dialect import WHITESPACE, is_row_with_another_separator
 from lagwatch.trainer.history.sources.source import Chunk, Source, too_many_cells
 from lagwatch.trainer.history.structure.header import Header
 from lagwatch.trainer.history.structure.layout import Layout
@@ -55,6 +55,7 @@ class RowScreen:
             self._cut_off = chunk.lines[-1] if keep[-1] or chunk.text(0)[-1][:1].isdigit() else None
             keep[-1] = others[-1] = False
         if others.any():
+            self._refuse_other_separator(chunk.only(others & chunk.short))
             others &= _any_filled(chunk, [column.place for column in self._layout.values])
             for line, row in zip(chunk.lines[others], _text_rows(chunk.only(others)), strict=True):
                 self._check_untimed(line, row)
@@ -63,6 +64,16 @@ class RowScreen:
                 for at in np.flatnonzero(keep & chunk.text(place).str.contains("^[+-]?[0-9]").to_numpy()):
                     raise too_many_cells(chunk.lines[at], place + 1, self._beyond.start)
         return keep
+
+    def _refuse_other_separator(self, short: Chunk) -> None:
+        """Such a row is all in its first cell, as a footer is."""
+        firsts = short.text(0)
+        for at in firsts.str.contains(r"\d").arg_true():
+            if is_row_with_another_separator(firsts[at], self._beyond.start):
+                raise InputError(
+                    f"line {short.lines[at]} has another separator than the lines above it; put each table "
+                    "in a file of its own and give them all"
+                )
 
     def _check_untimed(self, line: int, row: list[str]) -> None:
         if self._is_header(line, row):
@@ -104,6 +115,7 @@ class RowScreen:
         """Without times a row of empty cells is a sample, but an empty line is not."""
         if self._source.has_schema:
             return np.ones(len(chunk.lines), bool)
+        self._refuse_other_separator(chunk.only(chunk.short))
         first = chunk.cells.to_series(0)
         blank = ~_any_filled(chunk, range(chunk.cells.width))
         keep: Flags = ~(blank & (chunk.short | (self._source.separator is None)))

@@ -1,7 +1,11 @@
 """Which columns hold the time, and in what form."""
 
 import re
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import polars as pl
 
 from lagwatch.shared_format.errors import InputError
 from lagwatch.shared_format.names import fold_name, near_matches
@@ -10,64 +14,112 @@ from lagwatch.trainer.history.cells.clock import count_unit
 from lagwatch.trainer.history.cells.days import MIDNIGHT
 from lagwatch.trainer.history.cells.numbers import is_number
 from lagwatch.trainer.history.options import ReadOptions
+from lagwatch.trainer.history.structure.calendar import Parts, digits_format, find_parts, is_digits_of_a_time
 from lagwatch.trainer.history.structure.header import Column
+
+_LARGEST_ELAPSED = 1e10  # a larger count is a date in some form
+_ZONED = r"(Z|[+-]\d\d:\d\d)$"
 
 
 @dataclass(frozen=True)
 class TimeColumns:
-    columns: list[Column]  # one, or a date and a time of day
+    columns: list[Column]  # one, a date and a time of day, or those of `parts`
     format: str | None  # as --time-format
     milliseconds: Column | None = None
     unitless: bool = False  # counts such as 0, 1, 2: they give order and gaps, but no period
+    parts: Parts | None = None
+    offset: Column | None = None  # of each row, such as +01:00
 
-    @property
-    def in_utc(self) -> bool:
-        return any(
-            {"utc", "gmt"} & set(words.words_of(column.heading)) for column in self.columns
-        ) and not any(re.search(r"[+-]\s*\d", column.heading) for column in self.columns)
+    def zone(self, given: str | None) -> str | None:
+        """A heading's "UTC" is final. Its "UTC+01:00" may be a zone's label, so --timezone goes first."""
+        headings = " ".join(column.heading for column in self.columns)
+        if stated := re.search(r"(?i)(?:utc|gmt) ?([+-]) ?(\d\d?(?::?\d\d)?)", headings):
+            return given or stated[1] + stated[2]
+        return "+00:00" if {"utc", "gmt"} & set(words.words_of(headings)) else given
+
+    def cells(self, table: pl.DataFrame) -> list[pl.Series]:
+        if self.parts:
+            cells = [self.parts.join(table)]
+        else:
+            cells = [table.to_series(column.place) for column in self.columns]
+        if self.offset:
+            cells[-1] = cells[-1].cast(pl.String) + " " + table.to_series(self.offset.place).fill_null("")
+        return cells
 
     def is_echo(self, column: Column) -> bool:
         """A further column that also tells the time, such as WinCC's Time_ms."""
         is_named = words.is_time_heading(column.heading) and len(column.word) > 2
-        return column == self.milliseconds or is_named or column.word in ("year", "month", "day")
+        is_part = column.word in ("year", "month", "day", "weekday", "hour", "minute", "second")
+        return column in (self.milliseconds, self.offset) or is_named or is_part
 
 
 def find_time(columns: list[Column], options: ReadOptions) -> TimeColumns | None:
     if options.time_column == "none":
         return None
     chosen = _named(columns, options.time_column) if options.time_column else _likeliest(columns, options)
-    if not chosen:
+    date = chosen[0] if len(chosen) == 1 and _is_date(chosen[0]) else None
+    is_whole = len(chosen) == 2 or any(column.kind == "stamp" or time_in(column) for column in chosen)
+    may_be_parts = date.kind != "number" or is_digits_of_a_time(date) if date else not is_whole
+    if may_be_parts and (date or not options.time_column) and (parts := find_parts(columns, date)):
+        time = TimeColumns([*parts.date, *parts.clock], options.time_format, parts=parts)
+    elif chosen:
+        time = _in_its_form(chosen, columns, options)
+    else:
         return None
+    following = next((column for column in columns if column.place == time.columns[-1].place + 1), None)
+    if following and following.word in words.MILLISECONDS and not time.unitless:
+        time = replace(time, milliseconds=following)
+    is_text = time.format is None and not re.search(_ZONED, time.columns[-1].cells[0])
+    offset = next(filter(_is_offset, columns), None) if is_text and not time.zone(None) else None
+    return replace(time, offset=offset)
+
+
+def _is_offset(column: Column) -> bool:
+    return column.word in words.OFFSET and bool(re.fullmatch(r"(UTC|GMT)?[+-]\d\d:\d\d", column.cells[0]))
+
+
+def _in_its_form(chosen: list[Column], columns: list[Column], options: ReadOptions) -> TimeColumns:
     first = chosen[0]
     if first.kind == "clock" and not options.time_format:
         raise InputError(
             f"column {first.heading!r} has times of day such as {first.cells[0]!r} but no date; export the "
             "date too, or give --time-column none and --period"
         )
-    following = next((column for column in columns if column.place == chosen[-1].place + 1), None)
-    millis = following if following and following.word in words.MILLISECONDS else None
     if options.time_format or first.kind != "number":
-        return _finer_wincc_time(columns) or TimeColumns(chosen, options.time_format, millis)
-    unit = time_in(first)
-    if unit is None and not re.fullmatch(r"(?:19|20)\d\d[01]\d[0-3]\d(?:\d{6})?", first.cells[0]):
-        stated = [
-            words.TIME_UNITS[word] for word in words.words_of(first.heading) if word in words.TIME_UNITS
-        ]
-        stated += [words.TIME_UNITS[first.unit]] if first.unit in words.TIME_UNITS else []
-        return TimeColumns(chosen, stated[0] if stated else "s", unitless=not stated)
-    return TimeColumns(chosen, unit, millis)
+        return _finer_wincc_time(columns) or TimeColumns(chosen, options.time_format)
+    if (form := time_in(first)) or is_digits_of_a_time(first):
+        return TimeColumns(chosen, form)
+    if options.time_column is None and _wanders(first):
+        raise InputError(
+            f"column {first.heading!r} goes up and down, as no time does; give --time-column none to read it "
+            f"as a tag, or --time-column {first.heading!r} to sort the rows by it"
+        )
+    for word in (*words.words_of(first.heading), first.unit):
+        if word in words.TIME_UNITS:
+            return TimeColumns(chosen, words.TIME_UNITS[word])
+    if _middle_number(first) >= _LARGEST_ELAPSED:
+        raise InputError(
+            f"column {first.heading!r} has times such as {first.cells[0]!r}, whose form is not clear; give "
+            "it with --time-format, as in '%y%m%d%H%M%S' or ms"
+        )
+    return TimeColumns(chosen, "s", unitless=True)
 
 
 def time_in(column: Column) -> str | None:
-    """The unit in which a column of numbers holds dates, if there is one."""
-    cells = list(filter(is_number, column.cells[:15])) if column.kind == "number" else []
-    if not cells:
+    """The unit or format in which a column of numbers holds dates, if there is one."""
+    if column.kind != "number":
         return None
-    cell = cells[len(cells) // 2]
-    whole = re.sub(r"\D", "", cell if re.search(r"(\D\d{3}){3}$", cell) else re.sub(r"[.,]\d*$", "", cell))
-    unit = count_unit(float(cell.replace(",", ".") if "e" in cell.lower() else whole or 0))
+    number = _middle_number(column)
+    unit = (number > 1e9 and digits_format(column)) or count_unit(number)
     counts_elapsed = words.TIME_UNITS.keys() & set(words.words_of(column.heading))
     return None if unit == "excel" and counts_elapsed else unit
+
+
+def _middle_number(column: Column) -> float:
+    cells = list(filter(is_number, column.cells[:15])) or ["0"]
+    cell = cells[len(cells) // 2]
+    whole = re.sub(r"\D", "", cell if re.search(r"(\D\d{3}){3}$", cell) else re.sub(r"[.,]\d*$", "", cell))
+    return float(cell.replace(",", ".") if "e" in cell.lower() else whole or 0)
 
 
 def _named(columns: list[Column], name: str) -> list[Column]:
@@ -81,9 +133,7 @@ def _named(columns: list[Column], name: str) -> list[Column]:
 def _likeliest(columns: list[Column], options: ReadOptions) -> list[Column]:
     def rank(column: Column) -> tuple[bool, ...]:
         is_named = words.is_time_heading(column.heading)
-        has_zone = "utc" in column.word or any(
-            re.search(r"(Z|[+-]\d\d:\d\d)$", cell) for cell in column.cells[:1]
-        )
+        has_zone = "utc" in column.word or any(re.search(_ZONED, cell) for cell in column.cells[:1])
         is_text = column.kind in ("stamp", "date", "clock")
         return is_named or not column.heading, is_text or bool(time_in(column)), is_text, has_zone
 
@@ -106,15 +156,31 @@ def _may_be_time(column: Column, is_first: bool, options: ReadOptions) -> bool:
     is_epoch = time_in(column) not in (None, "excel") or (not column.heading and time_in(column) is not None)
     mentions_time = not column.heading or "time" in column.word or column.word in words.ROW_NUMBER
     # A totaliser may reach the size of epoch seconds, but not of milliseconds.
-    return is_first and is_epoch and (mentions_time or time_in(column) != "s") and _is_in_order(column)
+    return (
+        is_first
+        and is_epoch
+        and (mentions_time or time_in(column) not in ("s", "wincc"))
+        and _is_in_order(column)
+    )
+
+
+def _numbers(column: Column) -> list[float]:
+    """None of them, unless all the first cells are plain numbers."""
+    try:
+        return [float(cell.replace(",", ".")) for cell in column.cells]
+    except ValueError:
+        return []
 
 
 def _is_in_order(column: Column) -> bool:
-    try:
-        numbers = [float(cell.replace(",", ".")) for cell in column.cells]
-    except ValueError:
-        return False
+    numbers = _numbers(column)
     return len(numbers) > 2 and sorted(set(numbers)) in (numbers, numbers[::-1])
+
+
+def _wanders(column: Column) -> bool:
+    numbers = _numbers(column)
+    steps = Counter(later > earlier for earlier, later in pairwise(numbers) if later != earlier)
+    return min(steps[True], steps[False]) > max(steps.total() / 5, 3)
 
 
 def _with_partner(column: Column, columns: list[Column]) -> list[Column]:
