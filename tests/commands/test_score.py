@@ -88,6 +88,15 @@ def test_mistakes_get_a_message_and_lose_nothing(lagwatch, model_file, write_his
     assert (data.read_bytes(), out.read_text()) == (before, "earlier results")
 
 
+def test_scores_replace_scores_but_never_history(lagwatch, model_file, write_history, faulty_rows):
+    january, february = write_history("jan.csv", faulty_rows), write_history("feb.csv", faulty_rows)
+    before = january.read_bytes()
+    done = lagwatch("score", model_file, "-o", january, february)
+    assert (done.code, january.read_bytes()) == (2, before) and "is not a table of scores" in done.err
+    for _ in range(2):
+        assert lagwatch("score", model_file, january, "-o", january.with_name("out.csv")).code == 0
+
+
 def test_compare_passes_equal_alarms_and_names_a_lost_one(lagwatch, model_file, write_history, faulty_rows):
     data, blind = write_history("d.csv", faulty_rows), model_file.with_name("blind.lwm")
     save(make_model(8, 2, 4, limits=Limits(t2=1e6, spe=1e6)), blind)

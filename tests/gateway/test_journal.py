@@ -201,6 +201,23 @@ def test_train_and_score_read_one_monitor_of_a_journal(path, tmp_path, lagwatch)
     assert len((tmp_path / "out.csv").read_text().splitlines()) == 1501
 
 
+def test_a_journal_is_fitted_to_a_model_of_other_tags_or_period(written, tmp_path, lagwatch):
+    def score(model):
+        save(model, tmp_path / "m.lwm")
+        return lagwatch("score", tmp_path / "m.lwm", written)
+
+    assert "100 (98 ok, 2 warming)" in score(make_model(3, 2, 2)).out
+    assert "20 (18 ok, 2 warming)" in score(make_model(period=5.0)).out
+    assert "a period of 0.5s is needed" in score(make_model(period=0.5)).err
+    assert "T5 is missing" in score(make_model(6)).err
+
+
+def test_a_bare_date_ends_the_replay_of_a_journal_at_midnight(written, tmp_path, lagwatch):
+    save(MODEL, tmp_path / "m.lwm")
+    done = lagwatch("replay", tmp_path / "m.lwm", written, "--from", "2023-11-14", "--to", "2023-11-14")
+    assert "100 rows agree" in done.out
+
+
 def test_recent_results_reach_back_over_restarts(path):
     for run in range(4):
         with recording(path, names=("east", "west"), start=START + run * 10 * SECOND) as rig:

@@ -27,9 +27,12 @@ def check_destinations(outputs: Iterable[Path | None], inputs: Iterable[Path]) -
 
 def refuse_other_kind(output: Path | None, suffix: str) -> None:
     """A rerun replaces its output, but a slip such as `train -o jan.csv feb.csv` must not cost a file."""
-    if output is None or output.suffix.lower() == suffix or not output.is_file():
+    if output is None or not output.is_file():
         return
     kind, opening = _KINDS[suffix]
     with output.open("rb") as file:
-        if file.read(len(opening)) not in (b"", opening):
-            raise InputError(f"{output} exists and is not {kind}; choose another name to write to")
+        start = file.read(2**16)
+    # History is CSV too, so that name does not show that a table in it may go.
+    is_named_so = output.suffix.lower() == suffix and (suffix != ".csv" or start.count(b"\n") < 3)
+    if start and not start.startswith(opening) and not is_named_so:
+        raise InputError(f"{output} exists and is not {kind}; choose another name to write to")

@@ -1,6 +1,5 @@
 """Which rows and columns of a history the user's settings select."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,7 +9,7 @@ from lagwatch.shared_format.arrays import Flags
 from lagwatch.shared_format.errors import InputError
 from lagwatch.shared_format.names import fold_name, match_names
 from lagwatch.trainer.history import History, parse_instant
-from lagwatch.trainer.history.instants import format_instant
+from lagwatch.trainer.history.instants import end_of, format_instant
 from lagwatch.trainer.settings import Settings
 
 
@@ -47,9 +46,7 @@ def period_rows(history: History, periods: Sequence[str], timezone: str | None) 
         start, dots, end = period.partition("..")
         if not dots:
             raise InputError(f"{period!r} is not a period; write it as 2025-03-14T10:00..2025-03-14T12:30")
-        if re.fullmatch(r"\d{4}-\d\d-\d\d", end := end.strip()):
-            end += "T23:59:59.999999"
-        rows[_span(history, start or None, end or None, timezone)] = True
+        rows[_span(history, start or None, end_of(end) or None, timezone)] = True
     return rows
 
 

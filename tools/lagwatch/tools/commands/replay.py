@@ -55,10 +55,10 @@ def _prove_files(model: "Model", args: argparse.Namespace) -> tuple[Counter[str]
 
 def _prove_journal(model: "Model", args: argparse.Namespace) -> tuple[Counter[str], str | None]:
     from lagwatch.tools.journal_replay import replay_journal
-    from lagwatch.trainer.history.instants import parse_instant
+    from lagwatch.trainer.history.instants import end_of, parse_instant
 
     start = parse_instant(args.start, args.timezone) if args.start else None
-    end = parse_instant(args.end, args.timezone) + 1 if args.end else None
+    end = parse_instant(end_of(args.end), args.timezone) + 1 if args.end else None
     found = replay_journal(
         args.data[0], model, monitor=args.monitor, start=start, end=end, progress=Progress()
     )
