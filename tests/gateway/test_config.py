@@ -45,6 +45,13 @@ def test_paths_count_from_the_file_and_security_is_the_default(tmp_path):
         ("[[monitor]]", "[monitor]", "double brackets"),
         ("FI101 =", "FI101.PV =", "needs quotes"),
         ('"reactor.lwm"', '"C:\\Users\\m.lwm"', "single quotes"),
+        ('"reactor.lwm"', '"models\\reactor.lwm"', "single quotes"),
+        ("FI101 =", "温度 =", 'needs "quotes"'),
+        ("FI101 =", "Feed flow =", 'needs "quotes"'),
+        ("s=FI101", 's="DB1"."Flow"', "holds double quotes in 'single quotes'"),
+        ('"reactor"', "“reactor”", "straight quotes"),
+        ("[opcua]", "[opcua]\n  password = hunter2", 'text needs "quotes"'),
+        ("[monitor.tags]", "[monitor.tags]\nperiod = 0.1", "above [monitor.tags]"),
         ('"reactor.lwm"', "3", "a path in quotes"),
         ('model = "reactor.lwm"', "", "either `model` or"),
         ("opc.tcp://", "http://", "opc.tcp://HOST:4840"),
@@ -64,7 +71,7 @@ def test_paths_count_from_the_file_and_security_is_the_default(tmp_path):
 )
 def test_mistakes_are_named(tmp_path, old, new, message):
     path = tmp_path / "gateway.toml"
-    path.write_text(PLAIN.replace(old, new))
+    path.write_text(PLAIN.replace(old, new), "utf-8")
     with pytest.raises(InputError) as refusal:
         load_config(path)
     assert message in str(refusal.value)
@@ -77,6 +84,7 @@ def test_mistakes_are_named(tmp_path, old, new, message):
         ({"nodes": {"T1": "T1"}}, "tag T1: 'T1' is not a node id"),
         ({"nodes": {"T1": "nsu=urn:plc;s=T0"}}, "T0 and T1 are both read from"),
         ({"more": "[monitor.run_when]\nnode = 'Pump'\nabove = 1"}, "run condition: 'Pump' is not a node id"),
+        ({"more": 'state_dir = "hunter2"'}, "`state_dir` in [monitor.tags] has no node id"),
         ({"model": make_model(period=None)}, "train with --period"),
         ({"opcua": 'username = "anna"\npassword_env = "NOT_SET_ANYWHERE"'}, "is not set"),
     ],
@@ -85,6 +93,7 @@ def test_run_refuses_to_start(lagwatch, configure, plc, change, message):
     outcome = lagwatch("run", configure(plc.url, **change), "--samples", 1)
     assert outcome.code == 2
     assert message in outcome.err
+    assert "hunter2" not in outcome.err
 
 
 def test_run_names_an_unmapped_tag_and_a_damaged_model(lagwatch, configure, plc, tmp_path):

@@ -11,6 +11,8 @@ from lagwatch.runtime.outputs.settings import OutputSettings, Seconds, Text
 
 DEFAULT_STATE_DIR = Path("state")
 MIN_PERIOD = 0.001
+# In TOML, a line added at the end of the file belongs to the last section.
+SETTINGS_GO_ABOVE_TAGS = "a setting goes in its own section, above [monitor.tags]"
 
 
 class OpcUaSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

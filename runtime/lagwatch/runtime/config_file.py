@@ -8,11 +8,20 @@ from typing import Any
 
 import msgspec
 
-from lagwatch.runtime.config import DEFAULT_STATE_DIR, Config
+from lagwatch.runtime.config import DEFAULT_STATE_DIR, SETTINGS_GO_ABOVE_TAGS, Config
 from lagwatch.shared_format.errors import InputError
 from lagwatch.shared_format.names import near_matches
 
 MAX_CONFIG_BYTES = 16 * 2**20
+_BACKSLASH_CURE = "put text with backslashes in 'single quotes'"
+# What a line that is not TOML may look like, and its cure. The line is never shown: it may hold a password.
+_SYNTAX_CURES = {
+    r"\\": _BACKSLASH_CURE,
+    r"[\u2018-\u201e]": "use straight quotes, not a word processor's",
+    r"""^\s*+(?![\w.-]+\s*=)[^"'\[#=][^=]*=""": 'a name with a space or another sign needs "quotes"',
+    r'=\s*"[^"]*"[^\s#,}\]]': "put text that holds double quotes in 'single quotes'",
+    r"^[^=]*=\s*(?!true|false)[a-z]": 'text needs "quotes"',
+}
 
 
 def load_config(path: str | os.PathLike[str]) -> Config:
@@ -20,8 +29,10 @@ def load_config(path: str | os.PathLike[str]) -> Config:
     folder = Path(path).absolute().parent
 
     def to_path(_type: type, text: object) -> Path:
-        if not isinstance(text, str) or not text or "\0" in text:
+        if not isinstance(text, str) or not text:
             raise TypeError("Expected a path in quotes")
+        if re.search(r"[\0-\x1f]", text):
+            raise ValueError(f"the path holds a control character; {_BACKSLASH_CURE}")
         return folder / text
 
     plain = {"state_dir": str(DEFAULT_STATE_DIR)} | _read_toml(Path(path))
@@ -37,14 +48,20 @@ def _read_toml(path: Path) -> dict[str, Any]:
     if len(content) > MAX_CONFIG_BYTES:
         raise InputError(f"{path}: too large for a config; the limit is {MAX_CONFIG_BYTES:,} bytes")
     try:
-        return tomllib.loads(content.decode("utf-8-sig"))
+        return tomllib.loads(text := content.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text; save the config as UTF-8") from None
     except RecursionError:
         raise InputError(f"{path}: not valid TOML: nested too deeply") from None
     except ValueError as error:
-        hint = "; put text with backslashes in 'single quotes'" if re.search(r"\\|hex", str(error)) else ""
-        raise InputError(f"{path}: not valid TOML: {error}{hint}") from None
+        raise InputError(f"{path}: not valid TOML: {error}{_syntax_cure(text, str(error))}") from None
+
+
+def _syntax_cure(text: str, complaint: str) -> str:
+    number = re.search(r"at line (\d+)", complaint)
+    line = text.split("\n")[int(number[1]) - 1 if number else -1][:1000]
+    cures = (cure for looks, cure in _SYNTAX_CURES.items() if re.search(looks, line, re.ASCII))
+    return next((f"; {cure}" for cure in cures), "")
 
 
 def _explain(message: str) -> str:
@@ -58,6 +75,8 @@ def _explain(message: str) -> str:
         problem += f"; use {' or '.join(map(repr, _type_at(place).values))}"
     elif place.endswith("tags[...]") and "got `object`" in problem:
         problem = 'a tag name with a dot needs quotes, as in "FI101.PV" = "nsu=urn:plc;s=FI101"'
+    elif place.endswith("tags[...]"):
+        problem = f"each entry must be a node id in quotes; {SETTINGS_GO_ABOVE_TAGS}"
     elif place == "monitor" and "got `object`" in problem:
         problem = "write [[monitor]], with double brackets"
     problem = problem.replace("Object missing required field", "missing key").replace(" | null", "")

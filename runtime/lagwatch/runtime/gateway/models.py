@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from lagwatch.runtime.config import MIN_PERIOD, MonitorSettings
+from lagwatch.runtime.config import MIN_PERIOD, SETTINGS_GO_ABOVE_TAGS, MonitorSettings
 from lagwatch.runtime.opcua.nodes import parse_node
 from lagwatch.runtime.scorer import Scorer
 from lagwatch.shared_format import InputError, Model, ModelError
@@ -61,7 +61,7 @@ def _period(settings: MonitorSettings, model: Model) -> float:
     period = model.period or settings.period
     if period is None:
         raise InputError(
-            "the model has no sample period; train with --period, or give the monitor a `period`"
+            "the model has no sample period; train with --period, or add `period` under [[monitor]]"
         )
     if settings.period and not math.isclose(settings.period, period):
         raise InputError(f"`period` is {settings.period:g} s, but the model holds for {period:g} s alone")
@@ -86,4 +86,15 @@ def _nodes(settings: MonitorSettings, model: Model) -> tuple[str, ...]:
             raise InputError(f"tag {tag}: {error}") from None
         if (other := tag_at.setdefault(address, tag)) != tag:
             raise InputError(f"{other} and {tag} are both read from {node}; give each its own node")
+    _check_spare_entries(settings, model)
     return nodes
+
+
+def _check_spare_entries(settings: MonitorSettings, model: Model) -> None:
+    """They are not read, so a setting that strayed among them would be lost without a word."""
+    for name in sorted(settings.tags.keys() - set(model.columns)):
+        try:
+            parse_node(settings.tags[name])
+        except InputError:
+            # The value is left out, as it may be a password.
+            raise InputError(f"`{name}` in [monitor.tags] has no node id; {SETTINGS_GO_ABOVE_TAGS}") from None
