@@ -260,3 +260,22 @@ def test_a_damaged_journal_is_kept_and_a_new_one_begins(written):
         rig.feed(process_rows(7, 5))
     assert replay_journal(written, MODEL).rows["unit"] == 7
     assert [kept.read_bytes() for kept in written.parent.glob("journal-damaged-*.sqlite")] == [damaged]
+
+
+@pytest.mark.parametrize("moved", [False, True], ids=["deleted", "moved"])
+def test_a_journal_taken_from_a_running_gateway_is_followed_by_a_new_one_with_the_alarm(path, moved, caplog):
+    faulty, elsewhere = process_rows(20, 5) + np.array([0, 30, 0, 0, 0]), path.with_name("old.sqlite")
+    with recording(path) as rig:
+        rig.feed(faulty)
+        wait_until(lambda: edit(path, "SELECT total(length(times)) / 8 FROM blocks") == (20,))
+        (raised,) = rig.writer.events.after(0)
+        path.rename(elsewhere) if moved else path.unlink()
+        rig.feed(faulty[:1])
+        wait_until(lambda: "deleted or moved" in caplog.text)
+        rig.feed(faulty[:7])
+    assert not rig.health.journal_problem
+    assert replay_journal(path, MODEL).rows["unit"] == 7
+    with Journal(path) as journal:
+        assert journal.events_after(0) == [raised]
+    if moved:
+        assert replay_journal(elsewhere, MODEL).rows["unit"] == 20

@@ -1,5 +1,6 @@
 """The journal's file: opening it, adding to it in one transaction, and keeping it under its cap."""
 
+import os
 import sqlite3
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -27,6 +28,7 @@ class Store:
         self._growing: dict[float, int | None] = {}  # the latest segment of each period
         try:
             self._prepare(path, max_bytes)
+            self._path, self._file = path, path.stat()
         except BaseException:
             self._database.close()
             raise
@@ -47,6 +49,13 @@ class Store:
         run("PRAGMA foreign_keys = ON")
         run("PRAGMA secure_delete = OFF")
         run("PRAGMA cache_size = -512")
+
+    def is_gone(self) -> bool:
+        """SQLite would go on writing to a deleted file, which nobody can read and which frees no space."""
+        try:
+            return not os.path.samestat(self._file, self._path.stat())
+        except FileNotFoundError:
+            return True
 
     def _pragma(self, name: str) -> int:
         return int(self._database.execute(f"PRAGMA {name}").fetchone()[0])

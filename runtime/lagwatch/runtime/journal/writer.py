@@ -39,12 +39,14 @@ class JournalWriter:
         self._queue: deque[tuple[Segment, Entry]] = deque()
         self._bytes_added = self._bytes_taken = 0  # each is changed by one thread only
         self._store: Store | None = None
+        self._carried: list[AlarmEvent] = []  # from a file that was lost, for the one that follows it
         self._growing: dict[float, Segment] = {}
         self._wake, self._closing = threading.Event(), False
         self._thread = threading.Thread(target=self._run, name="journal", daemon=True)
 
     def __enter__(self) -> Self:
         latest = self._latest_events()
+        self._last_written = {event.monitor: event for event in latest}
         self.alarms_at_start = {event.monitor for event in latest if event.kind == "raised"}
         self.events = LiveEventLog(self._path, max((event.id for event in latest), default=0))
         self._thread.start()
@@ -106,14 +108,30 @@ class JournalWriter:
         if not entries and not events:
             return
         try:
-            self._store = self._store or Store(self._path, self._max_bytes)
-            fits = self._store.write({each: to_block(entries[each]) for each in entries}, events)
+            blocks = {each: to_block(entries[each]) for each in entries}
+            fits = self._open_store().write(blocks, self._carried + events)
         except Exception as error:
             self._fail(error)
         else:
+            self._carried = []
+            self._last_written |= {event.monitor: event for event in events}
             if events:
                 self.events.mark_written(events[-1].id)
             self._report("" if fits else _OVER_CAP)
+
+    def _open_store(self) -> Store:
+        if self._store and self._store.is_gone():
+            self._leave_store()
+            raise FileNotFoundError("the file was deleted or moved, so a new one begins")
+        self._store = self._store or Store(self._path, self._max_bytes)
+        return self._store
+
+    def _leave_store(self) -> None:
+        if self._store:
+            self._store.close()
+            self._store = None
+            # Each monitor's latest event says whether its alarm is active.
+            self._carried = list(self._last_written.values())
 
     def _take_queue(self) -> dict[Segment, list[Entry]]:
         entries = defaultdict(list)
@@ -133,9 +151,7 @@ class JournalWriter:
             self._set_aside()
 
     def _set_aside(self) -> None:
-        if self._store:
-            self._store.close()
-            self._store = None
+        self._leave_store()
         kept = f"journal-damaged-{time.time_ns()}.sqlite"
         for suffix in ("", "-wal", "-shm"):
             with suppress(OSError):
