@@ -70,11 +70,11 @@ class Writes:
         return wait_until(lambda: (state := dict(self.all())).items() >= wanted.items() and state)
 
 
-def gateway(folder, plc, heartbeat="Beat", monitor="reactor", **nodes):
+def gateway(folder, plc, heartbeat="Beat", monitor="reactor", model=MODEL, **nodes):
     lines = "".join(f'{key} = "{name if "=" in name else node(name)}"\n' for key, name in nodes.items())
     section = f'[outputs.writeback]\nheartbeat = "{node(heartbeat)}"\ninterval = 0.05\n'
     section += f"[outputs.writeback.monitors.{monitor}]\n{lines}"
-    return Gateway(write_config(folder, plc.url, monitor_section(folder, "reactor", MODEL), section))
+    return Gateway(write_config(folder, plc.url, monitor_section(folder, "reactor", model), section))
 
 
 def test_the_plc_follows_normal_alarm_lost_data_and_a_stop(tmp_path, plc):
@@ -164,3 +164,16 @@ def test_a_write_is_the_bare_value_in_the_exact_type():
 def test_an_alarm_in_the_plc_is_not_cleared_before_the_first_result():
     assert "alarm" not in written_values(None)
     assert written_values(None)["healthy"] is False
+
+
+def test_namespaces_renumbered_between_two_slow_samples_end_the_session_before_the_next_write(tmp_path):
+    slow = make_model(lags=0, period=600.0)
+    with (
+        Plc(tmp_path / "plc", {tag: {} for tag in slow.tags} | OUTPUTS, decoy=True) as plc,
+        gateway(tmp_path, plc, model=slow, valid="Valid") as running,
+    ):
+        wait_until(lambda: running.results and plc.stats["writes"])
+        sessions = running.health.connections
+        plc.ask("rename_namespaces")
+        wait_until(lambda: running.health.connections > sessions)
+        assert len(running.results) == 1

@@ -14,7 +14,7 @@ from asyncua import ua
 from asyncua.common.utils import Buffer
 from asyncua.ua.ua_binary import nodeid_from_binary, nodeid_to_binary, struct_from_binary, struct_to_binary
 
-from lagwatch.runtime.opcua.connection import NAMESPACE_ARRAY, Connection, read_parameters
+from lagwatch.runtime.opcua.connection import NAMESPACE_ARRAY, NAMESPACES_CHANGED, Connection, read_parameters
 from lagwatch.runtime.opcua.reply_layout import ReplyLayout
 from lagwatch.runtime.reading import Reading
 
@@ -73,7 +73,7 @@ class BatchReader:
         if layout is None or not layout.fits(body):
             layout = ReplyLayout(body, stop - start)
             if stop > self._wanted and layout.others.get(self._wanted - start) != self.connection.namespaces:
-                raise ua.UaError("the server's namespaces have changed")
+                raise ua.UaError(NAMESPACES_CHANGED)
             self._layouts[span] = layout
         return layout.decode(body, min(stop, self._wanted) - start)
 

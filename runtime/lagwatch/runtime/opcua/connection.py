@@ -21,6 +21,7 @@ T = TypeVar("T")
 # Short, because a crashed gateway's session holds one of the server's few places until it expires.
 SESSION_SECONDS = 30
 NAMESPACE_ARRAY = ua.NodeId(ua.Int32(ua.ObjectIds.Server_NamespaceArray))
+NAMESPACES_CHANGED = "the server's namespaces have changed"
 _READ_LIMIT = ua.NodeId(ua.Int32(ua.ObjectIds.Server_ServerCapabilities_OperationLimits_MaxNodesPerRead))
 _SERVER_STATE = ua.NodeId(ua.Int32(ua.ObjectIds.Server_ServerStatus_State))
 _MAX_NODES_PER_READ = 10_000
@@ -71,6 +72,16 @@ class Connection:
 
         return [value for chunk in await self.in_chunks(len(nodes), read) for value in chunk]
 
+    async def prove_namespaces(self) -> None:
+        """Some servers renumber them within a session, which is then given up."""
+        if await self._read_namespaces() != self.namespaces:
+            error = JobError(f"{self.settings.url}: {NAMESPACES_CHANGED}")
+            self.give_up(error)
+            raise error
+
+    async def _read_namespaces(self) -> list[str]:
+        return list((await self.read_attribute([NAMESPACE_ARRAY]))[0].to_python() or ())
+
     async def in_chunks(self, count: int, read: Callable[[int, int], Awaitable[T]]) -> list[T]:
         """Call `read(start, stop)` for spans that the server accepts, with one read in flight."""
         replies, start = [], 0
@@ -115,7 +126,7 @@ class Connection:
             raise ua.UaStatusCodeError(ua.StatusCodes.BadSecurityChecksFailed) from error
         await client.create_session()
         await credentials.log_in(client)
-        self.namespaces = list((await self.read_attribute([NAMESPACE_ARRAY]))[0].to_python() or ())
+        self.namespaces = await self._read_namespaces()
         if not self.namespaces:
             raise JobError(f"{self.settings.url}: the server does not list its namespaces yet")
         if limit := (await self.read_attribute([_READ_LIMIT]))[0].to_python():

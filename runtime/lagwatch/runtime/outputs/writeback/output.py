@@ -88,6 +88,8 @@ class WritebackOutput:
         if connection is not self._connection or (self.trouble.problem and now > self._look_again):
             self._targets, self._unusable = await find_targets(connection, self._context.config)
             self._connection, self._look_again = connection, now + _LOOK_AGAIN_SECONDS
+        # The next sample would tell too, but that may be minutes away.
+        await connection.prove_namespaces()
         values = {name: written_values(self._present(name)) for name in self._settings.monitors}
         writes = [
             (target, values[monitor][key])
