@@ -200,7 +200,8 @@ def test_wrong_nodes_and_types_are_reported_by_tag_name(plc, configure, caplog):
     nodes = {"T0": node("Nothing"), "T1": node("Word"), "T2": node("List"), "T3": "nsu=urn:other;s=T3"}
     with Gateway(configure(plc.url, nodes=nodes)) as gateway:
         gateway.next(status="invalid", missing=("T0", "T1", "T2", "T3"))
-    for tag, cause in {"T0": "no such node", "T1": "type", "T2": "type", "T3": "no such node"}.items():
+    absent, mistyped = "is not on the server: BadNodeIdUnknown", "is not a single number or Boolean"
+    for tag, cause in {"T0": absent, "T1": mistyped, "T2": mistyped, "T3": absent}.items():
         assert any(line.startswith(f"{tag} of unit") and cause in line for line in caplog.messages)
 
 

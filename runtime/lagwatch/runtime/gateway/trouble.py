@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from lagwatch.runtime.gateway.sampler import LATENESS_PROBLEMS
-from lagwatch.runtime.opcua.failures import status_name
+from lagwatch.runtime.opcua.failures import node_fault
 from lagwatch.runtime.reading import FIRST_NOT_GOOD, Reading
 from lagwatch.runtime.records import Result
 
@@ -17,14 +17,6 @@ log = logging.getLogger(__name__)
 _QUIET_SECONDS = 60.0  # between two messages about the same thing
 _LOOK_SECONDS = 1.0
 _MOST_LISTED = 50
-_NO_SUCH_NODE = "the server has no such node; `lagwatch browse` lists those it has"
-_CURES = {
-    "BadNodeIdUnknown": _NO_SUCH_NODE,
-    "BadNodeIdInvalid": _NO_SUCH_NODE,
-    "BadAttributeIdInvalid": "the node is not a variable",
-    "BadTypeMismatch": "the value's type is not a single number or Boolean",
-    "BadUserAccessDenied": "this user may not read it",
-}
 
 
 class Throttle:
@@ -79,11 +71,10 @@ class TroubleLog:
                 else:
                     del self._bad_nodes[node]
         for node, code in news[:_MOST_LISTED]:
-            name = status_name(code)
-            verdict = f"{name}: {_CURES[name]}" if name in _CURES else name if code else "good again"
-            log.log(
-                logging.WARNING if code else logging.INFO, "%s (%s): %s", self._labels[node][0], node, verdict
-            )
+            if code:
+                log.warning("%s (%s) %s. %s", self._labels[node][0], node, *node_fault(code))
+            else:
+                log.info("%s (%s) is good again", self._labels[node][0], node)
         if len(news) > _MOST_LISTED:
             log.warning("The quality of %d more tags has changed", len(news) - _MOST_LISTED)
 

@@ -22,6 +22,22 @@ _CURES = {
     "BadTooManySessions": "the server has no session free; close another client, or wait for one to expire",
 }
 
+_FIND_NODE = "Find its node with `lagwatch browse`, and correct the config."
+_NO_NODE = ("is not on the server", _FIND_NODE)
+_NO_ACCESS = ("may not be read", "Give this login the right to read it, or log in as another user.")
+_BAD_QUALITY = (
+    "has no good value",
+    "Mend the instrument or its link to the server, or train without the tag.",
+)
+_NODE_FAULTS = {
+    "BadNodeIdUnknown": _NO_NODE,
+    "BadNodeIdInvalid": _NO_NODE,
+    "BadAttributeIdInvalid": ("is not a variable", _FIND_NODE),
+    "BadTypeMismatch": ("is not a single number or Boolean", _FIND_NODE),
+    "BadNotReadable": _NO_ACCESS,
+    "BadUserAccessDenied": _NO_ACCESS,
+}
+
 
 class LoginRefused(JobError):
     """Trying again at once would only lock the account."""
@@ -48,3 +64,10 @@ def as_job_error(url: str, error: Exception) -> JobError:
 def status_name(code: int) -> str:
     # The low half holds flags, such as "at its high limit".
     return str(ua.StatusCode(ua.UInt32(code & 0xFFFF_0000)).name)
+
+
+def node_fault(code: int) -> tuple[str, str]:
+    """What a status that is not Good says of a tag, and the cure."""
+    name = status_name(code)
+    cause, cure = _NODE_FAULTS.get(name, _BAD_QUALITY)
+    return f"{cause}: {name}", cure

@@ -4,27 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from lagwatch.runtime.opcua.failures import status_name
+from lagwatch.runtime.opcua.failures import node_fault
 from lagwatch.runtime.reading import FIRST_NOT_GOOD
 from lagwatch.shared_format import Model
 from lagwatch.tools.commissioning.findings import Finding
 from lagwatch.tools.commissioning.units import same_unit
 from lagwatch.tools.commissioning.watching import Watch
-
-_NO_NODE = ("is not on the server", "Find its node with `lagwatch browse`, and correct the config.")
-_NO_ACCESS = ("may not be read", "Give this login the right to read it, or log in as another user.")
-_BAD_QUALITY = (
-    "has no good value",
-    "Mend the instrument or its link to the server, or train without the tag.",
-)
-_CAUSES = {
-    "BadNodeIdUnknown": _NO_NODE,
-    "BadNodeIdInvalid": _NO_NODE,
-    "BadAttributeIdInvalid": ("is not a variable", _NO_NODE[1]),
-    "BadTypeMismatch": ("is not a single number or Boolean", _NO_NODE[1]),
-    "BadNotReadable": _NO_ACCESS,
-    "BadUserAccessDenied": _NO_ACCESS,
-}
 
 
 def judge_quality(watch: Watch, labelled_nodes: Sequence[tuple[str, str]]) -> list[Finding]:
@@ -32,9 +17,8 @@ def judge_quality(watch: Watch, labelled_nodes: Sequence[tuple[str, str]]) -> li
     statuses = watch.statuses([node for _, node in labelled_nodes])
     for (tag, node), codes in zip(labelled_nodes, statuses.T, strict=True):
         if len(bad := codes[codes >= FIRST_NOT_GOOD]):
-            name = status_name(int(bad[-1]))
-            cause, advice = _CAUSES.get(name, _BAD_QUALITY)
-            detail = f"{tag} ({node}) {cause}: {name} in {len(bad)} of {len(codes)} reads"
+            cause, advice = node_fault(int(bad[-1]))
+            detail = f"{tag} ({node}) {cause} in {len(bad)} of {len(codes)} reads"
             findings.append(
                 Finding("tags", "fail" if len(bad) > len(codes) / 4 else "warn", detail, advice, (tag,))
             )
