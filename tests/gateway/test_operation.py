@@ -1,6 +1,7 @@
 """The gateway as a process that is started, fed new models, starved and killed."""
 
 import fcntl
+import logging
 import os
 import resource
 import shutil
@@ -14,13 +15,14 @@ import threading
 from contextlib import closing
 from functools import partial
 from pathlib import Path
+from unittest.mock import Mock
 
 import msgspec
 import numpy as np
 import pytest
 
 from lagwatch import runtime
-from lagwatch.runtime.gateway import dispatch
+from lagwatch.runtime.gateway import dispatch, process, reload
 from lagwatch.runtime.journal.reader import Journal
 from lagwatch.shared_format import save
 from lagwatch.shared_format.model import Limits
@@ -210,3 +212,25 @@ def test_first_start_from_a_read_only_install(plc, configure, tmp_path):
     assert "Compiling the scoring kernel" in first.stderr
     assert "Compiling" not in second.stderr
     assert list((tmp_path / "state" / "cache").rglob("*.nbc"))
+
+
+def test_a_new_model_too_large_for_the_memory_leaves_the_old_one(
+    plc, configure, tmp_path, model, monkeypatch
+):
+    monkeypatch.setattr(reload, "load_fitted", Mock(side_effect=MemoryError))
+    with Gateway(configure(plc.url)) as gateway:
+        gateway.next(status="ok")
+        save(model, tmp_path / "unit.lwm")
+        wait_until(lambda: "MemoryError" in gateway.health.model_problem)
+        gateway.next(status="ok")
+
+
+def test_a_log_that_nobody_reads_takes_bounded_memory(monkeypatch):
+    reader_is_back = threading.Event()
+    handler = Mock(level=0, handle=Mock(side_effect=lambda _: reader_is_back.wait()))
+    monkeypatch.setattr(logging.getLogger(), "handlers", [handler])
+    with process._queued_log():
+        for _ in range(2 * process.MAX_LOG_BACKLOG):
+            logging.getLogger().error("alarm raised")
+        reader_is_back.set()
+    assert handler.handle.call_count - process.MAX_LOG_BACKLOG in (0, 1)

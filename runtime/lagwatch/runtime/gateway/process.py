@@ -14,6 +14,8 @@ from lagwatch.runtime.config import Config
 
 log = logging.getLogger(__name__)
 
+MAX_LOG_BACKLOG = 2000  # lines
+
 
 def run_gateway(config: Config, *, jsonl: bool, samples: int | None) -> None:
     with _queued_log():
@@ -64,7 +66,9 @@ def _queued_log() -> Iterator[None]:
     """A terminal on hold, or a full pipe, then stops the log alone."""
     root = logging.getLogger()
     queue: SimpleQueue[logging.LogRecord] = SimpleQueue()
-    handlers, root.handlers = root.handlers, [QueueHandler(queue)]
+    inlet = QueueHandler(queue)
+    inlet.addFilter(lambda _: queue.qsize() < MAX_LOG_BACKLOG)
+    handlers, root.handlers = root.handlers, [inlet]
     listener = QueueListener(queue, *handlers, respect_handler_level=True)
     listener.start()
     try:

@@ -48,9 +48,10 @@ async def follow_model_files(groups: Sequence[Group], seen: dict[Path, Stamp], h
                 fitted = await asyncio.to_thread(load_fitted, monitor.settings, path, read)
                 _swap(group, monitor, mode, fitted)
                 refusals.pop((monitor.name, mode), None)
-            except InputError as error:
-                refusals[monitor.name, mode] = str(error)
-                log.error("%s: new model refused, the old one goes on: %s", monitor.name, error)
+            except Exception as error:  # even too little memory for it must not end the old model's watch
+                cause = str(error) if isinstance(error, InputError) else f"{path}: {error!r}"
+                refusals[monitor.name, mode] = cause
+                log.error("%s: new model refused, the old one goes on: %s", monitor.name, cause)
         health.model_problem = "; ".join(dict.fromkeys(refusals.values()))
 
 

@@ -9,6 +9,7 @@ examples:
 """
 
 import argparse
+import sys
 from pathlib import Path
 
 from lagwatch.shared_format.errors import InputError
@@ -25,6 +26,8 @@ def run(args: argparse.Namespace) -> int:
 
     if args.samples is not None and not 0 < args.samples < 2**63:
         raise InputError("--samples must be 1 or more")
+    if args.jsonl and sys.stdout is None:
+        raise InputError("--jsonl needs a standard output, and that is closed")
     config = load_config(args.config)
 
     from lagwatch.runtime.gateway.process import run_gateway
