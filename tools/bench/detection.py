@@ -13,6 +13,7 @@ from pathlib import Path
 from bench import detection_trials as trials
 from bench.detection_data import Plant, Tep
 from bench.detection_monitors import Lagwatch, PcaTools, Train, textbook_dpca
+from bench.detection_plants import KINDS
 
 _MONITORS: dict[str, Train] = {"lagwatch": Lagwatch, "Textbook DPCA": textbook_dpca, "pca-tools": PcaTools}
 
@@ -40,7 +41,7 @@ def _trials(data: Path) -> dict[str, Callable[[Train], trials.Figures]]:
         "SKAB, anomaly-free": partial(trials.skab_normal, data=data),
         "Plant": partial(trials.plant, sets=plant),
         "Plant, period moved": partial(trials.plant_moved, sets=plant),
-    }
+    } | {f"Random, {kind}": partial(trials.random_plants, kind=kind) for kind in KINDS}
 
 
 def _cell(name: str, value: float) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 
 from bench.detection_data import TEP_ONSET, Plant, Tep, read_skab, read_skab_normal
 from bench.detection_monitors import Monitor, Train
+from bench.detection_plants import random_plant
 from lagwatch.shared_format.arrays import Floats
 
 Figures: TypeAlias = dict[str, float]
@@ -16,6 +17,8 @@ Figures: TypeAlias = dict[str, float]
 _PAIRS = 8
 _DRAWS = 10
 _FAULTY_ROWS = 30
+_RANDOM_SEEDS, _RANDOM_HISTORIES = range(1000, 1008), (1000, 3000)
+_BIASED_TAGS, _BIAS_ONSET, _BIAS_END = 4, 100, 400
 _SKAB_TRAINING, _SKAB_NORMAL_TRAINING = 400, 2000
 _PLANT_START_MOVES, _PLANT_END_MOVES = (-12, -6, 0, 6, 12), (-6, -3, 0)
 
@@ -105,6 +108,18 @@ def plant_moved(train: Train, sets: Plant) -> Figures:
         "highest false alarms %": max(false_alarms),
         "lowest detection %": min(trial["detection %"] for trial in trials),
     }
+
+
+def random_plants(train: Train, kind: str) -> Figures:
+    figures = []
+    for seed, rows in product(_RANDOM_SEEDS, _RANDOM_HISTORIES):
+        history, unseen = random_plant(kind, seed, rows)
+        monitor = train(history)
+        biases = 4 * np.diag(history.std(axis=0))[:_BIASED_TAGS]
+        faulty = np.arange(_BIAS_END)[:, None] >= _BIAS_ONSET
+        runs = [unseen[:_BIAS_END] + faulty * bias for bias in biases]
+        figures.append([_rate(monitor, [unseen]), _rate(monitor, runs, _BIAS_ONSET)])
+    return dict(zip(("false alarms %", "bias flagged %"), np.mean(figures, axis=0).tolist(), strict=True))
 
 
 def _rate(monitor: Monitor, runs: Iterable[Floats], start: int = 0) -> float:
