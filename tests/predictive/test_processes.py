@@ -4,17 +4,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.signal import lfilter
 
+from bench.detection_plants import remembering
 from lagwatch.runtime import Scorer
 from lagwatch.trainer import fit
 from tests.support.models import process_rows
 
 TRAINING = 3000
-
-
-def remembering(shocks, memory):
-    return lfilter([(1 - memory**2) ** 0.5], [1, -memory], shocks, axis=0)
 
 
 def process(kind, tags=12, rows=TRAINING + 20_000):
@@ -46,14 +42,20 @@ def shifted(rows, tag, by, span=slice(100, 300)):
 def test_false_alarms_are_near_alpha_and_gross_faults_show(kind, tags):
     history, unseen = np.split(process(kind, tags), [TRAINING])
     model = fit(history)
-    # The largest swings of a log-normal process are trimmed as upsets, so they alarm when they come again.
-    assert 0.001 < exceed_rate(model, unseen) < (0.05 if kind == "skewed" else 0.025)
+    # The largest swings of a log-normal process are trimmed as upsets. They come again, as the summary says.
+    assert 0.001 < exceed_rate(model, unseen) < 2.5 * model.assessment.exceed_rate
+    skewed = any(warning.startswith("Skewed tags") for warning in model.assessment.warnings)
+    assert skewed == (kind == "skewed")
+    assert model.assessment.exceed_rate < (0.04 if skewed else 0.0125)
     for tag in range(tags):
         faulty = shifted(unseen, tag, 30 * history[:, tag].std())
         assert Scorer(model).score(faulty).alarm[120:300].all()
 
 
-@pytest.mark.parametrize(("rows", "tags", "most"), [(800, 200, 0.02), (100, 90, 0.1), (150_000, 4, 0.012)])
+@pytest.mark.parametrize(
+    ("rows", "tags", "most"),
+    [(800, 200, 0.02), (100, 90, 0.03), (100, 60, 0.02), (100, 30, 0.02), (150_000, 4, 0.012)],
+)
 def test_wide_short_and_long_histories_keep_false_alarms_down(rows, tags, most):
     history, unseen = np.split(process("dynamic", tags, rows + 5000), [rows])
     model = fit(history)
@@ -129,10 +131,10 @@ def test_a_fault_in_the_history_is_listed_and_not_learnt(start, size):
     history[start : start + 30, 4] += size * (-1) ** np.arange(30)
     model = fit(history)
     line = model.assessment.choices["trimmed"]
-    first, last = map(int, line.split(": ")[1].split(". ")[0].split(".."))
+    first, last = map(int, line.split(": ")[1].split(".."))
     assert start - 8 <= first <= start
     assert start + 29 <= last <= start + 40
-    assert ("ends in that state" in line) == (last == TRAINING - 1)
+    assert ("Ends in an upset" in " ".join(model.assessment.warnings)) == (last == TRAINING - 1)
     assert model.limits.spe == pytest.approx(clean.limits.spe, rel=0.05)
     assert Scorer(model).score(shifted(unseen, 4, 1.5)).alarm[150:300].all()
 

@@ -1,5 +1,6 @@
 """Puts a fitted method together with all else that a gateway needs."""
 
+from collections.abc import Sequence
 from importlib.metadata import version
 
 import msgspec
@@ -11,7 +12,13 @@ from lagwatch.shared_format.provenance import Assessment, Provenance
 from lagwatch.shared_format.window import pack_symmetric
 from lagwatch.trainer.blocks import extent, runs, split_at_gaps
 from lagwatch.trainer.data import TrainingData
-from lagwatch.trainer.false_alarms import alarm_settings, episode_rate, exceed_rate
+from lagwatch.trainer.false_alarms import (
+    alarm_settings,
+    episode_rate,
+    exceed_rate,
+    rate_warnings,
+    recurring_upsets,
+)
 from lagwatch.trainer.fitted import Fitted
 from lagwatch.trainer.guards import data_warnings
 from lagwatch.trainer.history.instants import format_instant
@@ -76,26 +83,32 @@ def _assess(model: Model, prepared: Prepared, fitted: Fitted, settings: Settings
     levels, offset = fitted.held_out_levels, float(np.median(detectable_offsets(model)))
     exceeding = exceed_rate(levels, settings.alpha)
     refuse_unusable(offset, exceeding, settings)
+    upset_rows, upsets = recurring_upsets(fitted.upsets, prepared.data.usable, model.alarm)
+    exceeding += upset_rows * (1 - exceeding)
     sensitivity = f"an offset of about {offset:,.1f} deviations in a typical tag reaches a limit by itself"
-    flaws = tuple(model_warnings(offset, exceeding, fitted.instability, settings))
+    flaws = (*fitted.flaws, *model_warnings(offset, exceeding, fitted.instability, settings))
     doubts = (
         *fitted.warnings,
         *prepared.warnings,
+        *rate_warnings(levels, settings.alpha, model.alarm, model.period),
         *data_warnings(prepared.data, prepared.survey, fitted.lags, settings),
     )
+    choices = prepared.choices | fitted.choices | {"sensitivity": sensitivity}
+    if trimmed := sum(map(len, fitted.upsets)):
+        choices["rows"] += f"; {trimmed:,} of those used were then trimmed"
     return Assessment(
-        choices=prepared.choices | fitted.choices | {"sensitivity": sensitivity},
+        choices=choices,
         dropped=prepared.dropped,
         warnings=flaws + doubts,
         exceed_rate=exceeding,
-        false_alarm_rate=episode_rate(levels, settings.alpha, model.alarm),
+        false_alarm_rate=episode_rate(levels, settings.alpha, model.alarm) + upsets,
         grade="poor" if flaws else "caution" if doubts else "good",
-        trimmed=() if fitted.trimmed is None else _longest_spans(fitted.trimmed),
+        trimmed=_longest_spans(fitted.upsets),
     )
 
 
-def _longest_spans(rows: Integers) -> tuple[tuple[int, int], ...]:
-    spans = [(int(run[0]), int(run[-1]) + 1) for run in split_at_gaps(rows, 1)]
+def _longest_spans(upsets: Sequence[Integers]) -> tuple[tuple[int, int], ...]:
+    spans = [(int(run[0]), int(run[-1]) + 1) for rows in upsets for run in split_at_gaps(rows, 1)]
     return tuple(sorted(sorted(spans, key=lambda span: span[0] - span[1])[:_MOST_SPANS]))
 
 

@@ -3,6 +3,9 @@
 `levels` are each held-out sample's larger statistic, as a share of its limit, in time order.
 """
 
+from collections.abc import Iterator, Sequence
+
+import msgspec
 import numpy as np
 
 from lagwatch.shared_format.arrays import Flags, Floats, Integers
@@ -12,6 +15,8 @@ from lagwatch.trainer.blocks import runs
 from lagwatch.trainer.settings import Settings
 
 _DEADBAND = 0.1
+_RECURRING = 3
+_BEARABLE_AN_HOUR = 1
 
 
 def alarm_settings(levels: Floats, settings: Settings) -> AlarmSettings:
@@ -36,10 +41,33 @@ def episode_rate(levels: Floats, alpha: float, alarm: AlarmSettings) -> float:
 
     A history can show that alarms are rare, but not that there are none. So to the counted rate comes the
     posterior rate of alarms that it was too short to show: never more than half an alarm over its length.
-    The prior has excursions grow rarer with the cube of their length, far more slowly than by pure chance.
+    The prior has excursions grow rarer with a power of their length, far more slowly than by pure chance.
     """
-    prior = exceed_rate(levels, alpha) / alarm.on_delay**3
+    prior: float = exceed_rate(levels, alpha) / alarm.on_delay**2.5
     return count_episodes(levels, alarm) / len(levels) + 0.5 / (len(levels) + 0.5 / prior)
+
+
+def rate_warnings(levels: Floats, alpha: float, alarm: AlarmSettings, period: float | None) -> Iterator[str]:
+    """With fast sampling, even rare alarms for each sample are too many for an operator."""
+    if period is None:
+        return
+    longer = alarm
+    while episode_rate(levels, alpha, longer) * 3600 / period > _BEARABLE_AN_HOUR:
+        longer = msgspec.structs.replace(longer, on_delay=2 * longer.on_delay)
+    if longer is not alarm:
+        yield (
+            f"Too many alarms for an operator: at a sample every {period:g} s, expect more than one false "
+            f"alarm an hour. Use --on-delay {longer.on_delay}, which is {longer.on_delay * period:g} s, "
+            "or a longer --period."
+        )
+
+
+def recurring_upsets(upsets: Sequence[Integers], usable: Flags, alarm: AlarmSettings) -> tuple[float, float]:
+    """Samples over a limit, and alarms, for each sample: what was trimmed again and again will come again."""
+    if len(upsets) < _RECURRING:
+        return 0, 0
+    lengths, rows = np.array([len(upset) for upset in upsets]), int(usable.sum())
+    return int(lengths.sum()) / rows, int(np.sum(lengths >= alarm.on_delay)) / rows
 
 
 def count_episodes(levels: Floats, alarm: AlarmSettings) -> int:

@@ -24,8 +24,9 @@ class Fitted:
     held_out_spe: Floats
     choices: dict[str, str]
     warnings: tuple[str, ...] = ()
+    flaws: tuple[str, ...] = ()  # warnings that make the verdict poor
     instability: float = 1.0  # an out-of-fold limit over the in-sample one
-    trimmed: Integers | None = None  # rows set aside as upsets, ascending
+    upsets: tuple[Integers, ...] = ()  # the rows of each event that was set aside
     error_weights: Floats | None = None
     drift_weights: Floats | None = None
     smoothing: Smoothing | None = None

@@ -11,13 +11,16 @@ from lagwatch.trainer.data import TrainingData, spread_sample
 from lagwatch.trainer.moments import Moments, window_moments
 
 FOLDS = 7
+# Rows left out beside a fold, with as many tags as rows. The wider a model, the better it memorises the
+# rows next to a fold, and in a slow process those give the fold away.
+_GUARD = 40
 
 
 @dataclass(frozen=True, eq=False)
 class Fold:
     ends: Integers  # its windows, a contiguous share of all
     held_out: Moments  # of those windows
-    training: Moments  # of all windows that share no row with them
+    training: Moments  # of all windows but these and their neighbours
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +39,9 @@ def make_folds(data: TrainingData, lags: int) -> Folds:
         data.progress("summing the windows", number / FOLDS)
         held_out.append(window_moments(data, share, lags))
     total = reduce(add, held_out)
+    reach = max(lags, min(_GUARD * len(data.used) // len(ends), len(shares[-1])))
     parts = (
-        Fold(share, own, total - own - window_moments(data, _overlapping(ends, share, lags), lags))
+        Fold(share, own, total - own - window_moments(data, _neighbours(ends, share, reach), lags))
         for share, own in zip(shares, held_out, strict=True)
     )
     return Folds(data, lags, total, tuple(parts))
@@ -48,8 +52,8 @@ def judged_windows(fold: Fold, alpha: float) -> Integers:
     return spread_sample(fold.ends, int(max(400 / alpha, 40_000)) // FOLDS)
 
 
-def _overlapping(ends: Integers, share: Integers, lags: int) -> Integers:
+def _neighbours(ends: Integers, share: Integers, reach: int) -> Integers:
     before, first, stop, after = ends.searchsorted(
-        [share[0] - lags, share[0], share[-1] + 1, share[-1] + lags + 1]
+        [share[0] - reach, share[0], share[-1] + 1, share[-1] + reach + 1]
     )
     return np.concatenate([ends[before:first], ends[stop:after]])

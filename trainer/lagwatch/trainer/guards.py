@@ -1,9 +1,11 @@
 """Refuses data that cannot give a usable model, and warns of data that gives a weak one."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 
+from lagwatch.shared_format.arrays import Floats
 from lagwatch.shared_format.errors import InputError
 from lagwatch.shared_format.model import MAX_COLUMNS, MAX_WINDOW
 from lagwatch.trainer.data import TrainingData
@@ -19,6 +21,7 @@ _WIDEST_AUTOMATIC = 2500
 _WEAK_CORRELATION = 0.3
 _LEAST_AUTOCORRELATION = 0.1
 _SWOLLEN = 20
+_SKEWED = 3
 _MANY_ESTIMATES = 0.1
 
 
@@ -76,6 +79,7 @@ def data_warnings(data: TrainingData, found: Survey, lags: int, settings: Settin
     if lags == 0 or isinstance(settings.lags, int):
         yield from _no_autocorrelation(found, lags, settings)
     yield from _swollen_tags(found)
+    yield from _skewed_tags(found)
 
 
 def _short_history(data: TrainingData, lags: int, settings: Settings) -> Iterator[str]:
@@ -141,3 +145,19 @@ def _swollen_tags(found: Survey) -> Iterator[str]:
             f"Far excursions in {listing(swollen)} count as normal, so small faults there will pass. "
             "If they are stops, trips or bad values, --exclude those periods."
         )
+
+
+def _skewed_tags(found: Survey) -> Iterator[str]:
+    if skewed := list(compress(found.tags, map(_is_skewed, found.ordered))):
+        yield (
+            f"Skewed tags: {listing(skewed)} swing much further one way than the other, so false alarms may "
+            "be a few times as frequent as stated. A longer history helps most."
+        )
+
+
+def _is_skewed(ordered: Floats) -> bool:
+    """Judged on the middle 90%, so that a fault in the history does not count."""
+    if not len(ordered):
+        return False
+    near, far = np.sort(np.diff(ordered[len(ordered) * np.array([1, 10, 19]) // 20]))
+    return bool(0 < _SKEWED * near < far)

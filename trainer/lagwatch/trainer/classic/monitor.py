@@ -1,6 +1,7 @@
 """Fits classic PCA for a given number of lags."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 
@@ -15,12 +16,13 @@ from lagwatch.trainer.folds import Folds, judged_windows, make_folds
 from lagwatch.trainer.guards import listing
 from lagwatch.trainer.limits import held_out_limit
 from lagwatch.trainer.settings import LimitRule, Settings
+from lagwatch.trainer.swings import SLOW, count_swings, slow_movement_warnings
 
 # Where the components explain all, SPE is rounding error. This share of a cell's variance is well above it.
 _LEAST_SPE = 1e-6
 _STABILITY_SAMPLE = 4000
-# Share of a tag's variance that lies between the means of the folds.
-_DRIFTING = 0.6
+# Swings in the history: fewer than even a random walk usually makes.
+_DRIFTING = 2
 
 _LIMIT_SOURCES: dict[LimitRule, str] = {
     "cv": "each part of the history scored by a model of the other parts",
@@ -51,6 +53,8 @@ def fit_monitor(data: TrainingData, lags: int, settings: Settings) -> tuple[Fitt
         t2, spe = validated.tolist()
     else:
         t2, spe = np.maximum(_textbook_limits(whole, components, settings.limits, alpha), least).tolist()
+    swings = _swings(folds)
+    drifting = tuple(_drifting_tags(data.tags, swings))
     fitted = Fitted(
         lags=lags,
         means=whole.means,
@@ -66,7 +70,8 @@ def fit_monitor(data: TrainingData, lags: int, settings: Settings) -> tuple[Fitt
             "components": why,
             "limits": f"T2 {t2:.4g}, SPE {spe:.4g}: from {_LIMIT_SOURCES[settings.limits]}",
         },
-        warnings=tuple(_drifting_tags(folds)),
+        flaws=drifting,
+        warnings=() if drifting else tuple(slow_movement_warnings(data.tags, swings)),
         instability=float((validated / in_sample).max()),
     )
     return fitted, whole
@@ -81,15 +86,18 @@ def _held_out_statistics(folds: Folds, components: int, settings: Settings) -> F
     return np.hstack(parts)
 
 
-def _drifting_tags(folds: Folds) -> Iterator[str]:
+def _swings(folds: Folds) -> Floats:
+    between = np.var([fold.held_out.mean[: len(folds.data.used)] for fold in folds.parts], axis=0)
+    return count_swings(folds, between > SLOW)
+
+
+def _drifting_tags(tags: tuple[str, ...], swings: Floats) -> Iterator[str]:
     """Cross-validation misses a steady drift: all but the outer parts lie between others."""
-    tags = folds.data.tags
-    between = np.var([fold.held_out.mean[: len(tags)] for fold in folds.parts], axis=0)
-    if drifting := [tag for tag, share in zip(tags, between, strict=True) if share > _DRIFTING]:
+    if drifting := list(compress(tags, swings < _DRIFTING)):
         yield (
             f"Drifting tags: {listing(drifting)} settle at no one level in this history, and classic PCA "
-            "takes levels as fixed. Expect more false alarms than stated as they move on. "
-            "Use the default method, or a longer history."
+            "takes levels as fixed. As they move on, the stated false alarms will not hold, and it may "
+            "alarm all the time. Use the default method, or a longer history."
         )
 
 

@@ -7,13 +7,12 @@ from scipy.special import stdtrit
 
 from lagwatch.shared_format.arrays import Floats
 from lagwatch.trainer.predictive.averages import moving_average
-from lagwatch.trainer.predictive.wandering import Wandering
+from lagwatch.trainer.predictive.wandering import GROSS_SHIFT, Wandering
 
 # The drift at which a tag alarms. Near the quantile of a unit normal, so it weighs fairly in contributions.
 LIMIT = 4.5
 CLIP = 2.5 * LIMIT
 # In deviations of the tag, as are all sizes of bias here.
-GROSS_SHIFT = 10.0
 _LEAST_BIAS, _LEAST_BIAS_UNSETTLED, _BIAS_PER_UNREST = 0.2, 3.0, 40.0
 _SLOWEST, _FASTEST = 0.06, 0.2
 # Slow variation has a heavier tail than a short history shows.
@@ -46,15 +45,25 @@ def chart_drift(biases: Floats, wandering: Wandering, alpha: float) -> DriftChar
     least = float(np.clip(_BIAS_PER_UNREST * wandering.unrest, _LEAST_BIAS, _LEAST_BIAS_UNSETTLED))
     weight = max(_FASTEST * least / _LEAST_BIAS_UNSETTLED, _SLOWEST)
     drift = moving_average(biases, weight)
-    quantile = -stdtrit(max(len(drift) * weight, 3), alpha / 2 / drift.shape[1])
-    fitted = _MARGIN * quantile * np.sqrt(np.mean(drift**2, axis=0))
-    reach = _STRAY_REACH * np.sqrt(wandering.stray)
-    limits = np.max([fitted, _counted(drift, alpha), reach], axis=0).clip(least)
+    variances = np.mean(drift**2, axis=0)
+    alphas = alpha * _shares(np.where(wandering.free, 1, variances))
+    quantiles = -_MARGIN * stdtrit(max(len(drift) * weight, 3), alphas / 2)
+    fitted = quantiles * np.sqrt(variances)
+    strayed = _STRAY_REACH * np.sqrt(wandering.stray)
+    limits = np.max([fitted, _counted(drift, alpha), strayed], axis=0).clip(least)
+    shifts = np.where(wandering.free, quantiles.clip(wandering.reach, GROSS_SHIFT), GROSS_SHIFT)
     return DriftChart(
         weight=weight,
         bias_gains=LIMIT / limits * np.select([wandering.free, wandering.wanders], [0, _TIED_SHARE], 1),
-        level_gains=np.where(wandering.wanders | (limits > GROSS_SHIFT), LIMIT / GROSS_SHIFT, 0.0),
+        level_gains=np.where(wandering.wanders | (limits > GROSS_SHIFT), LIMIT / shifts, 0.0),
     )
+
+
+def _shares(variances: Floats) -> Floats:
+    """Of alpha: even, but more for a tag that the others hardly explain, as its limit is the widest."""
+    need = variances.clip(1e-9, 1) ** 2
+    shares: Floats = np.maximum(1 / len(need), need / need.sum() / 2)
+    return shares
 
 
 def _counted(drift: Floats, alpha: float) -> Floats:

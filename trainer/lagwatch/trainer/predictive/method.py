@@ -7,15 +7,18 @@ from lagwatch.shared_format.model import Limits, Smoothing
 from lagwatch.trainer.data import TrainingData
 from lagwatch.trainer.fitted import Fitted
 from lagwatch.trainer.folds import Folds, judged_windows
-from lagwatch.trainer.guards import most_lags
+from lagwatch.trainer.guards import ROWS_PER_COLUMN, most_lags
 from lagwatch.trainer.predictive import drift, spe
-from lagwatch.trainer.predictive.summary import describe
+from lagwatch.trainer.predictive.summary import describe, ending_warnings
 from lagwatch.trainer.predictive.t2 import Levels
-from lagwatch.trainer.predictive.trimming import trim
+from lagwatch.trainer.predictive.trimming import events, trim
 from lagwatch.trainer.predictive.weights import Statistics, fit_weights
 from lagwatch.trainer.settings import Settings
+from lagwatch.trainer.swings import slow_movement_warnings
 
 _MOST_LAGS = 4
+# On a short history, lags beyond the second mostly learn to follow a shifted level.
+_SHORT_LAGS, _ROWS_PER_LAG = 2, 150
 # Cells. Beyond it, further lags cost more time and memory than they are likely to repay.
 _WIDEST = 1500
 _ROWS_PER_COLUMN = 2
@@ -37,9 +40,13 @@ def fit_predictive(data: TrainingData, settings: Settings) -> Fitted:
     held_out = _held_out(levels, folds, judged, components)
     in_sample = final.statistics(folds.data, np.concatenate(judged)).errors
     errors, instability = spe.chart_spe(held_out.errors, in_sample, _SPE_SHARE * alpha)
-    errors = spe.with_margins(errors, final.errors, structure.wandering.unrest, folds.total.count)
+    errors = spe.with_margins(
+        errors, final.errors, structure.wandering.unrest, folds.total.count, _SPE_SHARE * alpha
+    )
     drifts = drift.chart_drift(held_out.biases, structure.wandering, _DRIFT_SHARE * alpha)
     peak_drift = errors.limit * drifts.peak(held_out.biases, held_out.levels)
+    slow = tuple(slow_movement_warnings(data.tags, structure.wandering.swings))
+    short = folds.total.count < ROWS_PER_COLUMN * len(data.used)
     return Fitted(
         lags=structure.lags,
         means=final.means,
@@ -54,17 +61,20 @@ def fit_predictive(data: TrainingData, settings: Settings) -> Fitted:
         limits=Limits(t2=levels.limit(held_out.t2, components, _T2_SHARE * alpha), spe=errors.limit),
         held_out_t2=held_out.t2,
         held_out_spe=np.maximum(errors.smooth(held_out.errors), peak_drift),
-        trimmed=trimmed.rows,
+        upsets=tuple(events(trimmed.rows)),
         instability=instability,
-        choices=describe(data, trimmed, lag_choices, why_components, settings),
+        warnings=(*ending_warnings(data, trimmed.rows), *(() if short else slow)),
+        flaws=slow if short else (),
+        choices=describe(data, trimmed, drifts, lag_choices, why_components, settings),
     )
 
 
 def _lag_choices(data: TrainingData, settings: Settings) -> range:
     if isinstance(settings.lags, int):
         return range(settings.lags, settings.lags + 1)
-    ceiling = min(max(_WIDEST // len(data.used) - 1, 1), _MOST_LAGS)
-    return range(most_lags(data, _ROWS_PER_COLUMN, ceiling) + 1)
+    widest = max(_WIDEST // len(data.used) - 1, 1)
+    longest = max(int(data.usable.sum()) // _ROWS_PER_LAG, _SHORT_LAGS)
+    return range(most_lags(data, _ROWS_PER_COLUMN, min(widest, longest, _MOST_LAGS)) + 1)
 
 
 def _judged(folds: Folds, alpha: float) -> list[Integers]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import ndtri, stdtrit
 
 from lagwatch.shared_format.arrays import Floats
 from lagwatch.trainer.predictive.averages import moving_average, robust_limit
@@ -15,6 +16,8 @@ _CLIP = 5.0
 _CLIP_ALPHA = 0.01
 _CLIP_ROUNDS = 8
 _SHORTNESS_MARGIN = 8.0
+# The independent values of the average, for each sample.
+_INDEPENDENT = WEIGHT / 2
 _OVER_IN_SAMPLE = 1.6
 # The variance of rounding to a tenth of a deviation, with a margin.
 _ROUNDING_NOISE = 1.5 * 0.1**2 / 12
@@ -50,13 +53,14 @@ def chart_spe(held_out: Floats, in_sample: Floats, alpha: float) -> tuple[SpeCha
     return unseen.widened(min(_OVER_IN_SAMPLE / instability, 1)), instability
 
 
-def with_margins(chart: SpeChart, weights: Floats, unrest: float, rows: int) -> SpeChart:
-    """Room for coarser live values, and for a history too short to show how far its tags move."""
-    rounding = _ROUNDING_NOISE * float(np.sum(weights**2))
-    least = (chart.usual + chart.limit) / 2 + rounding
-    return chart.widened(
-        max(least / chart.limit, 1 + _SHORTNESS_MARGIN * unrest**2 * weights.shape[1] / rows)
-    )
+def with_margins(chart: SpeChart, weights: Floats, unrest: float, rows: int, alpha: float) -> SpeChart:
+    """Room for a limit estimated from few rows, for tags that will move on, and for coarser live values."""
+    tail = min(alpha, _CLIP_ALPHA)
+    student = float(stdtrit(_INDEPENDENT * rows, tail) / ndtri(tail))
+    limit = chart.usual + student * (chart.limit - chart.usual)
+    rounded = (chart.usual + limit) / 2 + _ROUNDING_NOISE * float(np.sum(weights**2))
+    moved = chart.limit * (1 + _SHORTNESS_MARGIN * unrest**2 * weights.shape[1] / rows)
+    return chart.widened(max(limit, moved, rounded) / chart.limit)
 
 
 def _chart(errors: Floats, usual: float, alpha: float) -> SpeChart:

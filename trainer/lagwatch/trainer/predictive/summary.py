@@ -8,7 +8,7 @@ from lagwatch.trainer.blocks import extent
 from lagwatch.trainer.data import TrainingData
 from lagwatch.trainer.folds import FOLDS
 from lagwatch.trainer.guards import listing
-from lagwatch.trainer.predictive.drift import GROSS_SHIFT
+from lagwatch.trainer.predictive.drift import LIMIT, DriftChart
 from lagwatch.trainer.predictive.trimming import Trimmed, events
 from lagwatch.trainer.predictive.wandering import Wandering
 from lagwatch.trainer.selection import describe_row
@@ -18,7 +18,12 @@ _MOST_LISTED = 20
 
 
 def describe(
-    data: TrainingData, trimmed: Trimmed, lag_choices: range, components: str, settings: Settings
+    data: TrainingData,
+    trimmed: Trimmed,
+    drifts: DriftChart,
+    lag_choices: range,
+    components: str,
+    settings: Settings,
 ) -> dict[str, str]:
     return {
         "lags": f"{trimmed.structure.lags}: {_why_lags(lag_choices, settings)}",
@@ -26,7 +31,7 @@ def describe(
         "limits": f"for {100 * settings.alpha:g}% false alarms in all, from {FOLDS} parts of the history, "
         "each held out in turn",
         "trimmed": _trimmed(data, trimmed.rows),
-        "wandering": "; ".join(_wandering(data.tags, trimmed.structure.wandering)) or "no tag",
+        "wandering": "; ".join(_wandering(data.tags, trimmed.structure.wandering, drifts)) or "no tag",
     }
 
 
@@ -45,16 +50,22 @@ def _trimmed(data: TrainingData, rows: Integers) -> str:
         "..".join(describe_row(data.history, int(row)) for row in event[[0, -1]]) for event in events(rows)
     ]
     count = f"{len(rows):,} rows look" if len(rows) > 1 else "1 row looks"
-    ending = ". The history ends in that state, and the monitor will alarm as long as the plant stays so"
-    return (
-        f"{count} like a fault, not normal operation: {listing(periods, _MOST_LISTED)}"
-        f"{ending if rows[-1] == extent(data.usable)[-1] else ''}"
-    )
+    return f"{count} like a fault, not normal operation: {listing(periods, _MOST_LISTED)}"
 
 
-def _wandering(tags: tuple[str, ...], wandering: Wandering) -> Iterator[str]:
+def ending_warnings(data: TrainingData, trimmed: Integers) -> Iterator[str]:
+    if len(trimmed) and trimmed[-1] == extent(data.usable)[-1]:
+        start = describe_row(data.history, int(events(trimmed)[-1][0]))
+        yield (
+            f"Ends in an upset: from {start} on the history looks like a fault, and the monitor will alarm "
+            "as long as the plant stays so. If that state is normal, train again when there is more of it."
+        )
+
+
+def _wandering(tags: tuple[str, ...], wandering: Wandering, drifts: DriftChart) -> Iterator[str]:
+    shift = LIMIT / drifts.level_gains[wandering.free].min(initial=LIMIT)
     groups: dict[str, Flags] = {
-        f"only sudden changes, and shifts of {GROSS_SHIFT:g} deviations, alarm": wandering.free,
+        f"a lasting shift alarms from {shift:.2g} deviations": wandering.free,
         "the level is judged against the other tags": wandering.wanders & ~wandering.free,
         "slow movement against the other tags is allowed for": wandering.strays & ~wandering.wanders,
     }

@@ -11,7 +11,6 @@ from lagwatch.trainer.folds import Folds
 from lagwatch.trainer.moments import Moments
 from lagwatch.trainer.pca import Pca, decompose
 from lagwatch.trainer.predictive.averages import robust_limit
-from lagwatch.trainer.predictive.drift import GROSS_SHIFT
 from lagwatch.trainer.predictive.structure import Structure
 from lagwatch.trainer.settings import Settings
 
@@ -26,8 +25,9 @@ class Levels:
 
     @classmethod
     def of(cls, structure: Structure, settings: Settings) -> "Levels":
-        """Watches all tags if the steady ones are too few."""
-        steady = structure.wandering.steady
+        """Wandering tags are watched too if they all come back, or if the steady ones are too few."""
+        wandering = structure.wandering
+        steady = wandering.steady if wandering.reach else ~wandering.strays
         needed = settings.components if isinstance(settings.components, int) else 1
         enough = np.count_nonzero(steady) * (structure.lags + 1) >= needed
         return cls(structure, steady if enough else np.ones_like(steady))
@@ -47,7 +47,8 @@ class Levels:
         limit = robust_limit(held_out, alpha) * (
             1 + _WIDENING * float(np.mean(wandering.slow * wandering.wanders))
         )
-        return max(limit, GROSS_SHIFT**2 * components) if np.any(self.watched & wandering.wanders) else limit
+        adrift = np.any(self.watched & wandering.wanders)
+        return max(limit, wandering.reach**2 * components) if adrift else limit
 
     @property
     def _cells(self) -> Flags:

@@ -7,9 +7,13 @@ import numpy as np
 from lagwatch.shared_format.arrays import Flags, Floats
 from lagwatch.trainer.folds import Folds
 from lagwatch.trainer.moments import Moments
+from lagwatch.trainer.swings import SLOW, count_swings
 
-# The share of a variance that lies between the folds, from which a series counts as unsettled.
-_UNSETTLED = 0.3
+# In deviations: the shift that counts even in a tag that trends.
+GROSS_SHIFT = 10.0
+
+# Swings in the history: from those of a random walk to those of a tag that plainly comes back.
+_ADRIFT, _SETTLED = 4, 8
 _TRENDING = 0.6
 # The share of a tied tag's variance that the other tags may leave unexplained.
 _TIED_UP_TO = 0.3
@@ -28,15 +32,16 @@ class Wandering:
     slow_residual: Floats
     fast_residual: Floats
     usual_residual: Floats  # the fast part in the median fold
+    swings: Floats  # a count, not a share
 
     @property
     def wanders(self) -> Flags:
-        return self.slow > _UNSETTLED
+        return self.slow > SLOW
 
     @property
     def strays(self) -> Flags:
         """These move slowly against the other tags."""
-        return self.slow_residual > _UNSETTLED * (self.slow_residual + self.fast_residual)
+        return self.slow_residual > SLOW * (self.slow_residual + self.fast_residual)
 
     @property
     def steady(self) -> Flags:
@@ -48,9 +53,14 @@ class Wandering:
         return self.wanders & (self.strays | (self.slow_residual + self.fast_residual > _TIED_UP_TO))
 
     @property
+    def reach(self) -> float:
+        """The deviations by which wandering tags may move on. Where one is adrift, others follow later."""
+        return float(np.interp(self.swings.min(), [_ADRIFT, _SETTLED], [GROSS_SHIFT, 0]))
+
+    @property
     def freedom(self) -> Floats:
         """Grows gradually to 1, so that a tag near the threshold cannot flip the model."""
-        return np.where(self.free, np.minimum((self.slow - _UNSETTLED) / (_TRENDING - _UNSETTLED), 1), 0.0)
+        return np.where(self.free, np.minimum((self.slow - SLOW) / (_TRENDING - SLOW), 1), 0.0)
 
     @property
     def stray(self) -> Floats:
@@ -80,7 +90,9 @@ def find_wandering(folds: Folds, scales: Floats) -> Wandering:
         [_residuals(fold.training.head(tags), fold.held_out.head(tags), scales) for fold in folds.parts],
         axis=1,
     )
-    return Wandering(means.var(axis=0), slow.mean(axis=0), fast.mean(axis=0), np.median(fast, axis=0))
+    between = means.var(axis=0)
+    swings = count_swings(folds, between > SLOW)
+    return Wandering(between, slow.mean(axis=0), fast.mean(axis=0), np.median(fast, axis=0), swings)
 
 
 def _residuals(training: Moments, held_out: Moments, scales: Floats) -> tuple[Floats, Floats]:
