@@ -26,6 +26,7 @@ def scratch(tmp_path, monkeypatch):
 def test_once_goes_the_whole_way(lagwatch, scratch):
     outcome = lagwatch("demo", "--once")
     assert outcome.code == 0, outcome.err
+    assert "false alarm" not in outcome.err
     assert re.search(r"Live page: http://127\.0\.0\.1:\d+/", outcome.out)
     assert re.search(rf"ALARM .*\n.*{BLAMED} is high", outcome.out)
     assert int(re.search(r"all (\d+) samples agree", outcome.out)[1]) > 20

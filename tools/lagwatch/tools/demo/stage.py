@@ -23,11 +23,12 @@ from lagwatch.trainer.history import History
 SPEED = 4  # seconds of the plant's time in one of ours
 PERIOD = 1 / SPEED
 _TRAINING_ROWS = 7200
+_ON_DELAY = 10  # samples; at this pace the default would give more than one false alarm an hour
 
 
 def train_on_plant() -> Model:
     """On another seed than the live plant's, so the gateway meets data that the model has never seen."""
-    return fit(History(TAGS, UNITS, Plant(seed=1).sample(_TRAINING_ROWS), period=PERIOD))
+    return fit(History(TAGS, UNITS, Plant(seed=1).sample(_TRAINING_ROWS), period=PERIOD), on_delay=_ON_DELAY)
 
 
 class Results:

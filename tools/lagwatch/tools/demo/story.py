@@ -16,8 +16,10 @@ from lagwatch.tools.simulator.faults import FAULTS
 FIRST_FAULT = "analyser"
 _TOUR = ("bias", "leak", "fouling", "drift", "stiction", FIRST_FAULT)
 _CALM_SAMPLES = 20
-_PATIENCE = round(20 / PERIOD)  # samples
-_TOUR_PATIENCE = round(180 / PERIOD)
+_PATIENCE = round(40 / PERIOD)  # samples
+_LONG_PATIENCE = round(
+    180 / PERIOD
+)  # for slow faults, and for calm on a machine so busy that it misses ticks
 _LINGER = round(15 / PERIOD)
 
 
@@ -26,12 +28,12 @@ def say(text: str) -> None:
 
 
 async def first_fault(stage: Stage) -> None:
-    if not await stage.results.until(_is_calm, _PATIENCE):
+    if not await stage.results.until(_is_calm, _LONG_PATIENCE):
         raise JobError("the gateway never got a healthy result from the simulated plant")
     say(f"2. The gateway is reading the plant at {stage.config.opcua.url}, signed and encrypted.")
     await asyncio.to_thread(_fetch_page, stage.page_port)
     say(f"   Live page: http://{LOOPBACK}:{stage.page_port}/")
-    if not (calm := await stage.results.until(_is_calm, _PATIENCE, run=_CALM_SAMPLES)):
+    if not (calm := await stage.results.until(_is_calm, _LONG_PATIENCE, run=_CALM_SAMPLES)):
         raise JobError("the healthy plant did not stay within its limits")
     say(f"3. Normal operation: {_statistics(calm)}.")
     fault = FAULTS[FIRST_FAULT]
@@ -50,11 +52,11 @@ async def tour(stage: Stage) -> None:
         await stage.results.until(lambda _: False, _LINGER)
         stage.plant.inject(None)
         say("\n   Repaired.")
-        if await stage.results.until(_is_calm, _TOUR_PATIENCE):
+        if await stage.results.until(_is_calm, _LONG_PATIENCE):
             say("   No alarm now.")
         await stage.results.until(lambda _: False, _LINGER)
         say(f"   Fault injected: {FAULTS[name].description}.")
-        if await _alarm_for(stage, name, _TOUR_PATIENCE) is None:
+        if await _alarm_for(stage, name, _LONG_PATIENCE) is None:
             say("   The monitor missed this one.")
 
 
