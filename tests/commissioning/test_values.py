@@ -185,3 +185,10 @@ def test_tennessee_eastman_passes_from_single_rows_and_its_swaps_do_not(shared):
 )
 def test_units_are_compared_by_more_than_spelling(one, other, same):
     assert same_unit(one, other) is same
+
+
+def test_a_swap_is_found_though_most_polls_were_missed(plant_model, plant_rows):
+    polls, pair = plant_rows[:12].copy(), [TAGS.index("TI102"), TAGS.index("LI201")]
+    polls[:, pair] = polls[:, pair[::-1]]
+    polls[np.arange(12) % 3 > 0] = np.nan
+    assert "TI102 and LI201 look swapped" in judge_values(plant_model, polls, 1)[0].detail

@@ -77,7 +77,8 @@ async def _describe(connection: Connection, places: Sequence[Place]) -> list[Ser
             value=number if math.isfinite(number := number_in(value)) else None,
             quality=status_name(value.StatusCode.value if value.StatusCode else 0),
             unit=unit,
-            description=_text(_content(description)),
+            # Some servers repeat the name there.
+            description="" if (text := _text(_content(description))) == place.path[-1] else text,
             history=bool((_content(level) or 0) & ua.AccessLevelType.HistoryRead),
         )
         for place, value, level, description, unit in zip(

@@ -34,7 +34,9 @@ class _Judge:
     def __init__(self, model: Model, polls: Floats, polls_per_sample: int) -> None:
         self._model, self._polls, self._stride = model, polls, polls_per_sample
         self._relations, self._scorer = Relations(model), Scorer(model)
-        self._sound = np.flatnonzero(np.isfinite(polls).mean(axis=0) >= 0.5).tolist()
+        good = np.isfinite(polls)
+        answered = max(int(good.any(axis=1).sum()), 1)  # a poll that was missed is no tag's fault
+        self._sound = np.flatnonzero(2 * good.sum(axis=0) >= answered).tolist()
 
     def findings(self) -> list[Finding]:
         if not self._sound:
