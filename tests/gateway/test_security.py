@@ -1,9 +1,10 @@
 import asyncio
 import logging
 import stat
+import time
 
 import pytest
-from asyncua import Server, ua
+from asyncua import Client, Server, ua
 
 from lagwatch.runtime.certificates import fingerprint, own_identity, trust
 from lagwatch.runtime.config import OpcUaSettings
@@ -11,7 +12,7 @@ from lagwatch.runtime.opcua.connection import connect
 from lagwatch.runtime.opcua.security import server_certificate
 from lagwatch.shared_format import JobError
 from tests.support.gateway import Gateway
-from tests.support.plc import Plc, free_port
+from tests.support.plc import Plc, free_port, wait_until
 from tests.support.relay import Relay
 
 PASSWORD = "correct-horse-9"
@@ -151,3 +152,26 @@ def test_own_certificate_is_made_once(tmp_path):
     first, second = own_identity(tmp_path, "client"), own_identity(tmp_path, "client")
     assert fingerprint(first.certificate) == fingerprint(second.certificate)
     assert first.application_uri.endswith(":lagwatch:client")
+
+
+def test_a_slow_login_counts_against_the_channels_lifetime(plc, tmp_path, monkeypatch):
+    opened = []
+    open_channel, activate = Client.open_secure_channel, Client.activate_session
+
+    async def note_opening(client, renew):
+        await open_channel(client, renew)
+        opened.append(renew)
+
+    async def log_in_late(client, *login):
+        await activate(client, *login)
+        # The loop's clock leaps past half the lifetime, as if the login had taken so long.
+        loop = asyncio.get_running_loop()
+        monkeypatch.setattr(loop, "time", lambda: time.monotonic() + client.secure_channel_timeout / 1900)
+
+    async def renewed():
+        async with connect(OpcUaSettings(url=plc.url, security="none", timeout=30), tmp_path):
+            await asyncio.to_thread(wait_until, lambda: opened == [False, True])
+
+    monkeypatch.setattr(Client, "open_secure_channel", note_opening)
+    monkeypatch.setattr(Client, "activate_session", log_in_late)
+    asyncio.run(renewed())

@@ -118,7 +118,7 @@ class Connection:
         await client.connect_socket()
         await client.send_hello()
         try:
-            await client.open_secure_channel()
+            await self._open_channel(renew=False)
         except (AssertionError, ConnectionError) as error:
             if credentials.application is None:
                 raise
@@ -132,18 +132,22 @@ class Connection:
         if limit := (await self.read_attribute([_READ_LIMIT]))[0].to_python():
             self.read_limit = min(max(int(limit), 1), _MAX_NODES_PER_READ)
 
+    async def _open_channel(self, *, renew: bool) -> None:
+        # The server counts the lifetime from the request, however long its answer and the login take.
+        self._channel_asked = self._loop.time()
+        await self.client.open_secure_channel(renew=renew)
+
     async def _keep_alive(self) -> None:
         """Keep session and channel within the lifetimes that the server granted, and notice a dead line."""
-        client, renewed = self.client, self._loop.time()
+        client = self.client
         try:
             while True:
                 idle = min(_IDLE_SECONDS, client.session_timeout / 4000, client.secure_channel_timeout / 8000)
                 await asyncio.sleep(max(idle, 0.05))
-                if self._loop.time() - renewed > client.secure_channel_timeout / 2000:
+                if self._loop.time() - self._channel_asked > client.secure_channel_timeout / 2000:
                     # With a read in flight, asyncua would judge the old key's age by the PLC's clock.
                     async with self._one_read:
-                        await client.open_secure_channel(renew=True)
-                    renewed = self._loop.time()
+                        await self._open_channel(renew=True)
                 if self._loop.time() - self._last_read >= idle:
                     await self.read_attribute([_SERVER_STATE])
         except Exception as error:
