@@ -212,6 +212,10 @@ def test_first_start_from_a_read_only_install(plc, configure, tmp_path):
     assert "Compiling the scoring kernel" in first.stderr
     assert "Compiling" not in second.stderr
     assert list((tmp_path / "state" / "cache").rglob("*.nbc"))
+    check = [sys.executable, "-m", "lagwatch.tools", "check", tmp_path / "gateway.toml", "--watch", "0.1"]
+    checked = subprocess.run(check, env=env, capture_output=True, text=True, check=False)
+    assert "self-test are right" in checked.stdout
+    assert "Compiling" not in checked.stderr
 
 
 def test_a_new_model_too_large_for_the_memory_leaves_the_old_one(

@@ -25,10 +25,11 @@ def run_gateway(config: Config, *, jsonl: bool, samples: int | None) -> None:
 async def _serve_until_signal(config: Config, jsonl: bool, samples: int | None) -> None:
     with _starting():
         from lagwatch.runtime.gateway.json_lines import JsonLines
-        from lagwatch.runtime.gateway.service import serve
+        from lagwatch.runtime.gateway.service import make_state_folder, serve
         from lagwatch.runtime.gateway.warm_up import load_kernel
         from lagwatch.runtime.outputs.base import Health
 
+        make_state_folder(config.state_dir)  # first, as compiling may take a while
         load_kernel(config.state_dir)
     loop, stop, health = asyncio.get_running_loop(), asyncio.Event(), Health()
     for number in (signal.SIGTERM, signal.SIGINT):

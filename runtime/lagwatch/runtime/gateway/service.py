@@ -71,13 +71,19 @@ async def serve(
         )
 
 
-@contextmanager
-def _sole_use(state_dir: Path) -> Iterator[None]:
-    # The lock is on the folder itself: it needs no room on the disk, and dies with the process.
+def make_state_folder(state_dir: Path) -> None:
     try:
         state_dir.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{state_dir}: cannot make the state folder: {error.strerror}") from None
+    if not os.access(state_dir, os.W_OK | os.X_OK):
+        raise InputError(f"{state_dir}: this user may not write there; choose another `state_dir` or user")
+
+
+@contextmanager
+def _sole_use(state_dir: Path) -> Iterator[None]:
+    make_state_folder(state_dir)
+    # The lock is on the folder itself: it needs no room on the disk, and dies with the process.
     folder = os.open(state_dir, os.O_RDONLY)
     try:
         try:

@@ -33,9 +33,14 @@ class _RefuseToCompile(event.Listener):  # type: ignore[misc]
         pass
 
 
-def load_kernel(state_dir: Path) -> None:
+def choose_cache(state_dir: Path) -> None:
+    """A read-only install keeps the compiled kernel in the state folder."""
     if not numba.config.CACHE_DIR and not _can_write(Path(kernel.__file__).with_name("__pycache__")):
         os.environ["NUMBA_CACHE_DIR"] = numba.config.CACHE_DIR = str(state_dir / "cache")
+
+
+def load_kernel(state_dir: Path) -> None:
+    choose_cache(state_dir)
     if _load_from_cache():
         return
     log.info("Compiling the scoring kernel for this machine; later starts skip this")

@@ -11,6 +11,7 @@ import numpy as np
 from lagwatch.runtime.config import Config, MonitorSettings
 from lagwatch.runtime.gateway.models import Fitted, load_fitted
 from lagwatch.runtime.gateway.monitor import Monitor
+from lagwatch.runtime.gateway.warm_up import choose_cache
 from lagwatch.runtime.opcua.connection import Connection, connect
 from lagwatch.runtime.opcua.pins import Pins
 from lagwatch.shared_format import InputError, JobError, ModelError
@@ -26,6 +27,7 @@ async def run_checks(
     config: Config, seconds: float | None, progress: Callable[[str, float], None]
 ) -> list[Finding]:
     """Findings about the whole gateway come first, and then each monitor's."""
+    choose_cache(config.state_dir)
     general, own, monitors = [_state_folder(config.state_dir), *judge_outputs(config.outputs)], {}, []
     for settings in config.monitors:
         monitor, own[settings.name] = _load(settings)
