@@ -366,3 +366,8 @@ def test_a_failed_match_says_what_the_file_has(read):
         read(wide()[1:], wanted={"tags": TAGS})
     with pytest.raises(InputError, match="other tags are Plant/Reactor/FI101"):
         read(wide(tags=[f"Plant/Reactor/{tag}" for tag in TAGS]), wanted={"tags": TAGS})
+
+
+def test_values_with_their_units_are_refused(read):
+    with pytest.raises(InputError, match="'FI101' has units in its cells"):
+        read(wide(number=lambda value: f"{value} bar"), wanted={"tags": TAGS})

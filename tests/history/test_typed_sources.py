@@ -131,3 +131,12 @@ def test_what_is_no_table_is_refused(data):
 
 def test_a_history_is_regridded_to_another_period():
     assert_table(as_history(as_history(POLARS), period=120), VALUES[::2], TIMES[::2])
+
+
+@pytest.mark.parametrize("library", [pl, pd])
+def test_reading_a_frame_leaves_it_as_it_was(library):
+    levels = np.r_[np.arange(59.0), np.inf]
+    frame = library.DataFrame({"time": TIMES, "LI104": levels})
+    history = as_history(frame)
+    assert history.missing == {"LI104": 1} and np.isnan(history.values[-1:]).all()
+    assert frame["LI104"][59] == levels[59] == np.inf

@@ -24,7 +24,7 @@ from lagwatch.trainer.history.structure.header import Column, Header, find_heade
 from lagwatch.trainer.history.structure.layout import Layout, find_layouts
 from lagwatch.trainer.history.structure.records import Records, first_filled
 from lagwatch.trainer.history.structure.screening import RowScreen
-from lagwatch.trainer.history.words import listing, split_suffix, without_count
+from lagwatch.trainer.history.words import is_unit, listing, split_suffix, without_count
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class _TableReader:
         if self._records:
             values = first_filled(values)
         for column, judged in self._layout.qualities:
-            bad = np.flatnonzero(~self._schemes[column.place].good_rows(chunk.text(column.place)))
+            bad = np.flatnonzero(~self._schemes[column.place].good_rows(chunk.cells.to_series(column.place)))
             values[bad[:, None], judged] = BAD
         if self._records:
             self._records.append(chunk, values)
@@ -112,6 +112,7 @@ def extract(
     layouts = find_layouts(header, source.name, options, notes)
     preview = partial(_preview, source, header)
     values = [column for layout in layouts for column in layout.values]
+    _refuse_units_in_cells(values)
     mark = {"point": ".", "comma": ","}[options.decimal] if options.decimal else None
     numbers = NumberReader(mark or find_mark(preview(values), source.separator))
     schemes = _find_schemes(layouts, preview, options.good_quality, notes)
@@ -129,6 +130,18 @@ def extract(
     if not any(reader.length for reader in readers):
         raise InputError("no row has a time that can be read; give --time-format, or --time-column none")
     return [reader.finish(source.name, notes) for reader in readers if reader.length]
+
+
+def _refuse_units_in_cells(values: list[Column]) -> None:
+    """Formatted exports switch from kW to MW as they please, so the unit cannot just be dropped."""
+    if any(column.kind == "number" for column in values):
+        return
+    for column in values:
+        for cell in column.cells[:9]:
+            if cell[:1].isdigit() and is_unit(cell.lstrip("0123456789., ")):
+                raise InputError(
+                    f"column {column.heading!r} has units in its cells, as in {cell!r}; export plain numbers"
+                )
 
 
 def _find_schemes(

@@ -7,7 +7,7 @@ import numpy as np
 
 from lagwatch.shared_format.arrays import Flags, Floats, Integers
 from lagwatch.shared_format.model import MAX_MAGNITUDE
-from lagwatch.trainer.history.store import RowWriter, take
+from lagwatch.trainer.history.store import RowWriter, blocks_in_memory, take
 from lagwatch.trainer.history.table import Rows
 
 NO_TIME = np.iinfo(np.int64).min
@@ -48,6 +48,17 @@ class Log:
     def is_plain(self) -> bool:
         """The table is just these tags, as numbers or NaN."""
         return self.columns == tuple(range(self.counts.shape[1])) and not self.counts[WORDS:].any()
+
+    def with_words_blanked(self) -> Self:
+        """In place, which saves copying the table. One that is on disk or has switches is left as it is."""
+        blocks = blocks_in_memory(self.table)
+        if not blocks or self.switches or not self.counts[WORDS:].any():
+            return self
+        for block in blocks:
+            block[np.abs(block) > MAX_MAGNITUDE] = np.nan
+        counts = np.zeros_like(self.counts)
+        counts[BLANKS] = self.counts.sum(axis=0)
+        return replace(self, counts=counts)
 
     def select(self, places: list[int]) -> Self:
         return replace(

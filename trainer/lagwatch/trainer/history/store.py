@@ -103,14 +103,14 @@ class _Pieces(_Stored):
 
     def __init__(self, blocks: list[Floats], width: int) -> None:
         super().__init__(width)
-        self._blocks = blocks
+        self.blocks = blocks
         self._starts = list(accumulate(map(len, blocks), initial=0))
         self._length = self._starts[-1]
 
     def _read_into(self, block: Floats, start: int) -> None:
         for at in range(bisect_right(self._starts, start) - 1, bisect_left(self._starts, start + len(block))):
             first = max(self._starts[at], start)
-            rows = self._blocks[at][first - self._starts[at] : start + len(block) - self._starts[at]]
+            rows = self.blocks[at][first - self._starts[at] : start + len(block) - self._starts[at]]
             block[first - start : first - start + len(rows)] = rows
 
 
@@ -161,6 +161,11 @@ class Shelf:
         for span in spans(len(table), width):
             spill.append(table[span])
         return spill
+
+
+def blocks_in_memory(table: Rows) -> list[Floats]:
+    """The table's own arrays, to change in place. None if it is on disk."""
+    return table.blocks if isinstance(table, _Pieces) else [table] if isinstance(table, np.ndarray) else []
 
 
 def take(table: Rows, rows: Integers) -> Floats:

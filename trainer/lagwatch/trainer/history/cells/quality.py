@@ -57,7 +57,9 @@ class Scheme:
         return _is_good_da(code) if self.name == "da" else code < 2**30
 
     def good_rows(self, cells: pl.Series) -> Flags:
-        return cells.is_in([cell for cell in cells.unique() if self.accepts(cell.lower())]).to_numpy()
+        distinct = cells.unique()
+        good = distinct.filter([self.accepts(cell) for cell in _fold(distinct)])
+        return cells.is_in(good.implode(), nulls_equal=True).to_numpy()
 
 
 def _fold(cells: pl.Series) -> pl.Series:

@@ -12,8 +12,10 @@ from lagwatch.trainer.history.store import spans
 
 
 def fill_grid(tracks: list[Log], tags: tuple[str, ...], grid: Grid) -> Log:
-    if _is_final(tracks, tags) and np.array_equal(grid.keys[0], grid.ticks):
-        return tracks[0]
+    if len(tracks) == 1 and np.array_equal(grid.keys[0], grid.ticks):
+        tracks = [tracks[0].with_words_blanked()]
+        if _is_final(tracks, tags):
+            return tracks[0]
     check_size(len(grid.ticks) * len(tags), MAX_CELLS, "values", "give a longer --period")
     return _written(_grid_blocks(tracks, tags, grid), tags)
 
