@@ -4,9 +4,9 @@ import re
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo
 
+from lagwatch.shared_format.clock import SECOND as SECOND
 from lagwatch.shared_format.errors import InputError
 
-SECOND = 1_000_000
 HOUR = 3600 * SECOND
 DAY = 24 * HOUR
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
