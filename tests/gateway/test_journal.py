@@ -162,7 +162,8 @@ def test_the_cap_holds_and_what_is_left_replays_and_events_stay(path, monkeypatc
         for _ in range(20):
             rig.feed(rows)
             wait_until(lambda: latest_time(path) == rig.time - SECOND)
-            assert sum(file.stat().st_size for file in path.parent.iterdir()) <= cap
+            sizes = {file.name: file.stat().st_size for file in path.parent.iterdir()}
+            assert sum(sizes.values()) <= cap, sizes
     outcome = replay_journal(path, NEWER)
     assert outcome.difference is None
     assert 8000 < outcome.rows["unit"] < 20_000

@@ -13,7 +13,8 @@ from lagwatch.runtime import Scorer
 from lagwatch.shared_format import Model
 from lagwatch.shared_format.arrays import Floats
 from lagwatch.tools.console import print_table
-from lagwatch.trainer import fit
+from lagwatch.trainer import Settings, train
+from lagwatch.trainer.history import as_history
 
 # Tags, lags, components. Most counts fit no tile.
 SIZES = [(10, 2, 7), (52, 2, 29), (50, 3, 37), (50, 4, 43), (200, 4, 91), (500, 5, 187)]
@@ -82,7 +83,9 @@ def race_score(model: Model, rows: Floats) -> list[str]:
 
 def classic_model(tags: int, lags: int, components: int) -> Model:
     rows = plant_like_rows(6 * tags * (lags + 1) + 1000, tags)
-    return fit(rows, method="classic", lags=lags, components=components, limits="percentile")
+    return train(
+        as_history(rows), Settings(method="classic", lags=lags, components=components, limits="chi2")
+    )
 
 
 def main() -> None:

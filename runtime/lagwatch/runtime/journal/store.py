@@ -15,6 +15,7 @@ from lagwatch.runtime.records import AlarmEvent
 from lagwatch.shared_format.model_file import to_bytes
 
 _MAX_LOG_BYTES = 4 * 2**20
+_READER_WAIT_MS = 400  # under the time between commits
 # Alarm events outlive samples, and may take about a quarter of the cap.
 _CAP_BYTES_PER_EVENT = 2500
 # A slow group's segment starts long before it ends, so its age is that of its latest block.
@@ -42,7 +43,7 @@ class Store:
         page_bytes, log_bytes = self._pragma("page_size"), min(max_bytes // 10, _MAX_LOG_BYTES)
         # The cap covers the write-ahead log and its index too, and the log overshoots by one commit.
         self._max_pages = (max_bytes - 2 * log_bytes - 2**15) // page_bytes
-        self._page_bytes = page_bytes
+        self._page_bytes, self._log_bytes = page_bytes, log_bytes
         run("PRAGMA journal_mode = WAL")
         run(f"PRAGMA wal_autocheckpoint = {log_bytes // page_bytes}")
         run(f"PRAGMA journal_size_limit = {log_bytes}")
@@ -63,11 +64,13 @@ class Store:
     def write(self, blocks: Mapping[Segment, Block], events: Sequence[AlarmEvent]) -> bool:
         """All or nothing. False if the journal cannot be brought under its cap."""
         run = self._database.execute
+        incoming = sum(len(blob) for block in blocks.values() for blob in block)
+        self._rewind_log(incoming)
         # Waiting for the disk twice a second would wear out flash; an alarm is worth the wait.
         run(f"PRAGMA synchronous = {'FULL' if events else 'NORMAL'}")
         run("BEGIN IMMEDIATE")
         with self._database:
-            self._make_room(sum(len(blob) for block in blocks.values() for blob in block))
+            self._make_room(incoming)
             for segment, block in blocks.items():
                 if segment.id is None:
                     self._begin(segment)
@@ -79,6 +82,15 @@ class Store:
         if (excess := self._pragma("page_count") - self._max_pages) > 0 and fits:
             self._database.executescript(f"PRAGMA incremental_vacuum({excess})")
         return fits
+
+    def _rewind_log(self, incoming: int) -> None:
+        """SQLite's own checkpoint gives way to readers, and the log would then outgrow the cap."""
+        log = Path(f"{self._path}-wal")
+        if log.exists() and log.stat().st_size + incoming > self._log_bytes:
+            usual = self._pragma("busy_timeout")
+            self._database.execute(f"PRAGMA busy_timeout = {_READER_WAIT_MS}")
+            self._database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            self._database.execute(f"PRAGMA busy_timeout = {usual}")
 
     def _begin(self, segment: Segment) -> None:
         run = self._database.execute
