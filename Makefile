@@ -1,6 +1,6 @@
 PYTHON ?= python3
 NODE_OPCUA := tests/support/node_opcua
-BENCHMARKS ?= scoring
+BENCHMARKS ?= scoring default_method
 
 .PHONY: demo test lint bench clean
 

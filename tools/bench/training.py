@@ -20,13 +20,14 @@ _LAGS = 4
 _TRAIN = (sys.executable, "-m", "lagwatch.tools", "train")
 
 
-def race_fit(rows: int, rounds: int) -> list[str]:
+def race_fit(rows: int, rounds: int, threads: int | None) -> list[str]:
     values = plant_like_rows(rows, TAGS)
     ours = partial(fit, values, method="classic", lags=_LAGS)
     peer = partial(training_peer.fit_pipeline, values, _LAGS, ours().components)
-    with threadpool_limits(1):
+    with threadpool_limits(threads):
         seconds = race({"lagwatch": ours, "peer": peer}, rounds)
-    return _line(f"fit, classic, {_LAGS} lags, {rows:,} x {TAGS}, one thread", seconds)
+    cores = "one thread" if threads else "all cores"
+    return _line(f"fit, classic, {_LAGS} lags, {rows:,} x {TAGS}, {cores}", seconds)
 
 
 def race_command(rows: int, rounds: int, folder: Path) -> list[str]:
@@ -47,11 +48,12 @@ def _line(work: str, seconds: dict[str, float]) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        lines = [race_fit(rows, args.rounds) for rows in (2_000, 30_000, 300_000)]
+        lines = [race_fit(rows, args.rounds, None) for rows in (2_000, 30_000, 300_000)]
+        lines.append(race_fit(300_000, args.rounds, 1))
         lines += [race_command(rows, args.rounds, folder) for rows in (2_000, 500_000)]
         print_table(lines, ("work", "lagwatch, s", "scikit-learn, s", "ratio"))
 

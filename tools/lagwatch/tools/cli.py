@@ -33,7 +33,9 @@ _EXAMPLES = """examples:
 Exit codes: 0 success, 1 a check or the job failed, 2 bad input."""
 
 _EXTRA_OF_MODULE = {
-    **dict.fromkeys(("jinja2", "PIL", "polars", "python_calamine", "scipy", "threadpoolctl"), "train"),
+    **dict.fromkeys(
+        ("jinja2", "PIL", "polars", "python_calamine", "scipy", "threadpoolctl", "xxhash"), "train"
+    ),
     "paho": "mqtt",
     "prometheus_client": "metrics",
     "distributed": "dask",

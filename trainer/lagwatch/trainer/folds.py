@@ -1,12 +1,13 @@
 """Blocked cross-validation: each part of the history is judged by a model that has not seen it."""
 
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from operator import add
 
 import numpy as np
 
 from lagwatch.shared_format.arrays import Integers
+from lagwatch.trainer.cores import side_by_side
 from lagwatch.trainer.data import TrainingData, spread_sample
 from lagwatch.trainer.moments import Moments, window_moments
 
@@ -34,10 +35,10 @@ class Folds:
 def make_folds(data: TrainingData, lags: int) -> Folds:
     """Reads the history once."""
     ends = data.window_ends(lags)
-    shares, held_out = np.array_split(ends, FOLDS), []
-    for number, share in enumerate(shares):
-        data.progress("summing the windows", number / FOLDS)
-        held_out.append(window_moments(data, share, lags))
+    shares = np.array_split(ends, FOLDS)
+    held_out = side_by_side(
+        partial(window_moments, data, lags=lags), shares, data.progress, "summing the windows"
+    )
     total = reduce(add, held_out)
     reach = max(lags, min(_GUARD * len(data.used) // len(ends), len(shares[-1])))
     parts = (

@@ -8,6 +8,7 @@ from lagwatch.shared_format.arrays import Floats, Integers
 from lagwatch.trainer.data import TrainingData
 
 _RUN_CELLS = 2**18
+_SLAB_ROWS, _FEW_TAGS = 128, 80
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +58,15 @@ def window_moments(data: TrainingData, ends: Integers, lags: int) -> Moments:
     return moments
 
 
+def _cross_products(left: Floats, right: Floats) -> Floats:
+    """left.T @ right. BLAS skips copying its operands if they are small, which pays while the tags are few."""
+    tags = left.shape[1]
+    whole = len(left) - len(left) % _SLAB_ROWS if tags <= _FEW_TAGS else 0
+    slabs = left[:whole].reshape(-1, _SLAB_ROWS, tags).mT @ right[:whole].reshape(-1, _SLAB_ROWS, tags)
+    products: Floats = slabs.sum(axis=0) + left[whole:].T @ right[whole:]
+    return products
+
+
 class _RunSums:
     def __init__(self, tags: int, lags: int) -> None:
         self._tags, self._lags, self._count = tags, lags, 0
@@ -72,7 +82,7 @@ class _RunSums:
             rows = data.rows(range(start - lags, min(start + step, ends.stop)))
             newest = rows[lags:]
             for lag in range(lags + 1):
-                self._top[lag] += newest.T @ rows[lags - lag : len(rows) - lag]
+                self._top[lag] += _cross_products(newest, rows[lags - lag : len(rows) - lag])
             self._count += len(newest)
             self._sums[: self._tags] += np.ones(len(newest)) @ newest
             self._entering.append(rows[:lags][::-1].flatten())

@@ -1,11 +1,11 @@
 """One pass over the selected history: how each tag behaves, and which rows are whole."""
 
-import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from xxhash import xxh3_128
 
 from lagwatch.shared_format.arrays import Flags, Floats, Integers
 from lagwatch.shared_format.model import MAX_MAGNITUDE
@@ -35,7 +35,9 @@ class Scope:
         values = self.history.values[span.start : span.stop]
         series: Floats = values.T.copy() if len(self.columns) == values.shape[1] else values.T[self.columns]
         low, high = self.bounds[:, self.columns]
-        if not ((series.min(axis=1) >= low) & (series.max(axis=1) <= high)).all():
+        if (
+            not np.vdot(series, series) <= min(-low.max(), high.min()).clip(0) ** 2
+        ):  # a quick bound on them all
             series[~((series >= low[:, None]) & (series <= high[:, None]))] = np.nan
         series[:, ~self.rows[span.start : span.stop]] = np.nan
         return np.ascontiguousarray(series)
@@ -52,7 +54,7 @@ class Survey:
     holes: NDArray[np.int16]  # by row: cells that do not count
     repeated: Flags  # by row: no tag has moved since the row before
     sample: Floats  # evenly spread rows, as a row for each tag
-    digest: str
+    digest: str  # XXH3-128: it tells data sets apart, and SHA-256 would take a fifth of the training time
 
     @property
     def tags(self) -> list[str]:
@@ -89,7 +91,8 @@ class _Tally:
         self.low, self.high = np.full(tags, np.inf), np.full(tags, -np.inf)
         self._last, self._moving = np.full(tags, np.nan), np.zeros(tags, bool)
 
-    def add_readings(self, series: Floats) -> None:
+    def add_readings(self, series: Floats) -> int:
+        """Returns how many there are."""
         low = np.fmin.reduce(series, axis=1)
         self.low, self.high = np.fmin(self.low, low), np.fmax(self.high, np.fmax.reduce(series, axis=1))
         shifted = series - low[:, None]
@@ -100,6 +103,7 @@ class _Tally:
         self.scatter += squares - sums * offset + shift**2 * self.readings * share
         self.mean += shift * share
         self.readings = total
+        return int(counts.sum())
 
     def add_steps(self, series: Floats) -> Flags:
         """Returns the samples at which no tag moved."""
@@ -131,7 +135,7 @@ class _Tally:
 
 def survey(scope: Scope, progress: Progress) -> Survey:
     tags, span = len(scope.columns), extent(scope.rows)
-    tally, digest, sample = _Tally(tags), hashlib.sha256(), []
+    tally, digest, sample = _Tally(tags), xxh3_128(), []
     holes, repeated = np.full(len(scope.rows), tags, np.int16), np.zeros(len(scope.rows), bool)
     stride = max(int(np.count_nonzero(scope.rows)) // max(_SAMPLE_CELLS // tags, _LEAST_SAMPLE_ROWS), 1)
     stride |= 1  # an odd one does not keep step with alternating samples
@@ -144,9 +148,8 @@ def survey(scope: Scope, progress: Progress) -> Survey:
         series = scope.read(block)
         digest.update(series.astype("<f8", copy=False).data)
         sample.append(series[:, (span.start - block.start) % stride :: stride].copy())
-        missing = np.isnan(series)
-        holes[rows] = missing.sum(axis=0) if missing.any() else 0
-        tally.add_readings(series)
+        whole = tally.add_readings(series) == series.size
+        holes[rows] = 0 if whole else np.isnan(series).sum(axis=0)
         repeated[rows] = tally.add_steps(series) & (holes[rows] < tags)
     counts = tally.readings, tally.rises, tally.falls, tally.moves
     return Survey(scope, tally.profile(), *counts, holes, repeated, np.hstack(sample), digest.hexdigest())

@@ -5,6 +5,7 @@ from typing import Any
 
 from lagwatch.shared_format.model import Model
 from lagwatch.trainer.blocks import Progress, no_progress
+from lagwatch.trainer.cores import sharing_cores
 from lagwatch.trainer.history import History, as_history
 from lagwatch.trainer.settings import Settings
 
@@ -36,7 +37,8 @@ def train(history: History, settings: Settings, progress: Progress | None = None
     from lagwatch.trainer.predictive import fit_predictive
     from lagwatch.trainer.preparation import prepare
 
-    prepared = prepare(history, settings, progress or no_progress)
-    check_size(prepared.data, settings)
     method = fit_classic if settings.method == "classic" else fit_predictive
-    return assemble(prepared, method(prepared.data, settings), settings)
+    with sharing_cores():
+        prepared = prepare(history, settings, progress or no_progress)
+        check_size(prepared.data, settings)
+        return assemble(prepared, method(prepared.data, settings), settings)

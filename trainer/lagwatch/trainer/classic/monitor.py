@@ -10,9 +10,10 @@ from lagwatch.shared_format.model import Limits
 from lagwatch.trainer.classic.limits import jackson_mudholkar, kernel_density, t2_chi_square, t2_f
 from lagwatch.trainer.classic.subspace import Subspace, fit_others, fit_whole
 from lagwatch.trainer.components import choose_components
+from lagwatch.trainer.cores import side_by_side
 from lagwatch.trainer.data import TrainingData, spread_sample
 from lagwatch.trainer.fitted import Fitted
-from lagwatch.trainer.folds import Folds, judged_windows, make_folds
+from lagwatch.trainer.folds import Fold, Folds, judged_windows, make_folds
 from lagwatch.trainer.guards import listing
 from lagwatch.trainer.limits import held_out_limit
 from lagwatch.trainer.settings import LimitRule, Settings
@@ -78,12 +79,11 @@ def fit_monitor(data: TrainingData, lags: int, settings: Settings) -> tuple[Fitt
 
 
 def _held_out_statistics(folds: Folds, components: int, settings: Settings) -> Floats:
-    parts = []
-    for number, fold in enumerate(folds.parts):
-        folds.data.progress("setting the limits", number / len(folds.parts))
+    def judge(fold: Fold) -> Floats:
         others = fit_others(folds, fold, settings.scaling)
-        parts.append(others.statistics(judged_windows(fold, settings.alpha), components))
-    return np.hstack(parts)
+        return others.statistics(judged_windows(fold, settings.alpha), components)
+
+    return np.hstack(side_by_side(judge, folds.parts, folds.data.progress, "setting the limits"))
 
 
 def _swings(folds: Folds) -> Floats:

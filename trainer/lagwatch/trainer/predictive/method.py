@@ -4,6 +4,7 @@ import numpy as np
 
 from lagwatch.shared_format.arrays import Integers
 from lagwatch.shared_format.model import Limits, Smoothing
+from lagwatch.trainer.cores import side_by_side
 from lagwatch.trainer.data import TrainingData
 from lagwatch.trainer.fitted import Fitted
 from lagwatch.trainer.folds import Folds, judged_windows
@@ -85,12 +86,12 @@ def _judged(folds: Folds, alpha: float) -> list[Integers]:
 
 
 def _held_out(levels: Levels, folds: Folds, judged: list[Integers], components: int) -> Statistics:
-    parts = []
-    for number, fold in enumerate(folds.parts):
-        folds.data.progress("setting the limits", number / len(folds.parts))
-        weights = fit_weights(levels.structure, fold.training, levels.pca(fold.training), components)
-        parts.append(weights.statistics(folds.data, judged[number]))
-    return Statistics.join(parts)
+    def judge(number: int) -> Statistics:
+        training = folds.parts[number].training
+        weights = fit_weights(levels.structure, training, levels.pca(training), components)
+        return weights.statistics(folds.data, judged[number])
+
+    return Statistics.join(side_by_side(judge, range(len(judged)), folds.data.progress, "setting the limits"))
 
 
 def _smoothing(errors: spe.SpeChart, drifts: drift.DriftChart) -> Smoothing:

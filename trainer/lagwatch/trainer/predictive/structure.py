@@ -6,6 +6,7 @@ from functools import cache, partial
 import numpy as np
 
 from lagwatch.shared_format.arrays import Floats
+from lagwatch.trainer.cores import side_by_side
 from lagwatch.trainer.data import TrainingData, spread_sample
 from lagwatch.trainer.folds import Fold, Folds, make_folds
 from lagwatch.trainer.moments import Moments
@@ -59,9 +60,11 @@ def choose_structure(data: TrainingData, lag_choices: range) -> tuple[Structure,
 
     @cache
     def loss(lags: int, noise: float) -> float:
-        data.progress("choosing the lags", lags / lag_choices.stop)
         structure = Structure(lags, noise, scales, wandering)
-        losses = [_losses(structure, *pair) for pair in zip(folds.parts, samples, strict=True)]
+        pairs = zip(folds.parts, samples, strict=True)
+        losses = side_by_side(
+            lambda pair: _losses(structure, *pair), pairs, data.progress, f"trying {lags} lags"
+        )
         return float(np.median(np.concatenate(losses))) / len(scales) + _LAG_PRICE * lags
 
     # One at a time: wide windows are dear, and the best floor changes little with the lags.

@@ -1,12 +1,14 @@
 """Finds faults and spikes in the history, which would teach the model that they are normal."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.ndimage import median_filter
 
 from lagwatch.shared_format.arrays import Flags, Floats, Integers
 from lagwatch.trainer.blocks import split_at_gaps
+from lagwatch.trainer.cores import side_by_side
 from lagwatch.trainer.data import TrainingData
 from lagwatch.trainer.folds import Fold, Folds
 from lagwatch.trainer.predictive.averages import outlier_bound
@@ -53,7 +55,8 @@ def events(rows: Integers) -> list[Integers]:
 
 
 def _odd_rows(structure: Structure, folds: Folds) -> Integers:
-    errors = np.concatenate([_squared_errors(structure, folds, fold) for fold in folds.parts])
+    of_fold = partial(_squared_errors, structure, folds)
+    errors = np.concatenate(side_by_side(of_fold, folds.parts, folds.data.progress, "looking for upsets"))
     ends = np.concatenate([fold.ends for fold in folds.parts])
     bound = outlier_bound(errors, _DEVIATIONS)
     odd = errors > _GROSS_SPIKE * bound
@@ -80,7 +83,6 @@ def _longest_upset(event: Integers, windows: int) -> float:
 
 def _squared_errors(structure: Structure, folds: Folds, fold: Fold) -> Floats:
     """Of every window of the fold, by a model that has not seen it."""
-    folds.data.progress("looking for upsets", fold.ends[0] / len(folds.data.usable))
     weights = structure.predictor(fold.training).error_weights() / structure.scales[:, None]
     centre = fold.training.mean @ weights
     errors = (windows @ weights - centre for windows in folds.data.windows(fold.ends, folds.lags))
