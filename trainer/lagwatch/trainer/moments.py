@@ -59,7 +59,7 @@ def window_moments(data: TrainingData, ends: Integers, lags: int) -> Moments:
 
 
 def _cross_products(left: Floats, right: Floats) -> Floats:
-    """left.T @ right. BLAS skips copying its operands if they are small, which pays while the tags are few."""
+    """left.T @ right. BLAS skips copying its operands if they are small, which pays with few tags."""
     tags = left.shape[1]
     whole = len(left) - len(left) % _SLAB_ROWS if tags <= _FEW_TAGS else 0
     slabs = left[:whole].reshape(-1, _SLAB_ROWS, tags).mT @ right[:whole].reshape(-1, _SLAB_ROWS, tags)
