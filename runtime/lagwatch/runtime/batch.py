@@ -16,7 +16,7 @@ from lagwatch.shared_format import Scores, State
 from lagwatch.shared_format.arrays import Floats, Integers
 
 # A multiple of every tile height, and enough rows to pay for bringing the weights into the cache.
-_BLOCK_ROWS = 24
+_BLOCK_ROWS = 48
 _CONVERTED_CELLS = 2**16
 _PRODUCTS_WORTH_A_THREAD = 2**24
 

@@ -11,6 +11,7 @@ from lagwatch.shared_format.errors import InputError
 from lagwatch.trainer.history.logs import BAD, OFF, ON
 from lagwatch.trainer.history.sources.source import PADDING, Chunk
 
+_SLICE_ROWS = 4096
 _SPACERS = " '\u2019\u00a0\u202f\u2009"
 # The minus sign, and the full-width forms of East Asian keyboards.
 _LOOKALIKES = {"\u2212": "-", **{chr(ord(letter) + 0xFEE0): letter for letter in "0123456789+-.,"}}
@@ -102,7 +103,11 @@ class NumberReader:
             for at, values in zip(text, parsed.reshape(len(text), -1), strict=True):
                 picked[at] = pl.Series(picked[at].name, values)
         floats = [column if column.dtype == pl.Float64 else column.cast(pl.Float64) for column in picked]
-        return pl.DataFrame(floats).to_numpy(order="c", writable=True)
+        # Turning columns into rows a slice at a time keeps them in the cache.
+        table = np.empty((len(chunk.cells), len(floats)))
+        for number, part in enumerate(pl.DataFrame(floats).iter_slices(_SLICE_ROWS)):
+            table[number * _SLICE_ROWS :][:_SLICE_ROWS] = part.to_numpy()
+        return table
 
     def _parse(self, cells: pl.Series, chunk: Chunk) -> Floats:
         plain = cells

@@ -21,7 +21,7 @@ from lagwatch.trainer.history.limits import MAX_LINE
 from lagwatch.trainer.history.sources import dialect
 from lagwatch.trainer.history.sources.source import HEAD_ROWS, Chunk, text_frame, too_many_cells
 
-CHUNK_BYTES = 2**24
+CHUNK_BYTES = 2**23
 # One word makes polars give up on a whole chunk, so its column is read as text for this many of them.
 _CHUNKS_AS_TEXT = 16
 _HEAD_CHARACTERS = 2**16
