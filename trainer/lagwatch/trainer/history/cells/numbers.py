@@ -95,17 +95,17 @@ class NumberReader:
         self.words: dict[str, None] = {}  # the first few, to show the user
 
     def read(self, chunk: Chunk, columns: Sequence[int]) -> Floats:
-        series = chunk.cells.get_columns()
-        picked = [series[column] for column in columns]
-        text = [at for at, column in enumerate(picked) if column.dtype == pl.String]
-        if text and len(chunk.cells):
-            parsed = self._parse(pl.concat([picked[at] for at in text], rechunk=True), chunk)
-            for at, values in zip(text, parsed.reshape(len(text), -1), strict=True):
-                picked[at] = pl.Series(picked[at].name, values)
-        floats = [column if column.dtype == pl.Float64 else column.cast(pl.Float64) for column in picked]
+        cells = chunk.cells[:, list(columns)]
+        kinds = cells.dtypes
+        text = [cells.to_series(at) for at, kind in enumerate(kinds) if isinstance(kind, pl.String)]
+        if text and len(cells):
+            parsed = self._parse(pl.concat(text, rechunk=True), chunk).reshape(len(text), -1)
+            cells = cells.with_columns(map(pl.Series, (column.name for column in text), parsed))
+        if not all(isinstance(kind, pl.Float64) for kind in kinds):
+            cells = cells.cast(pl.Float64)
         # Turning columns into rows a slice at a time keeps them in the cache.
-        table = np.empty((len(chunk.cells), len(floats)))
-        for number, part in enumerate(pl.DataFrame(floats).iter_slices(_SLICE_ROWS)):
+        table = np.empty(cells.shape)
+        for number, part in enumerate(cells.iter_slices(_SLICE_ROWS)):
             table[number * _SLICE_ROWS :][:_SLICE_ROWS] = part.to_numpy()
         return table
 

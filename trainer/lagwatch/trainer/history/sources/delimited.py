@@ -21,7 +21,7 @@ from lagwatch.trainer.history.limits import MAX_LINE
 from lagwatch.trainer.history.sources import dialect
 from lagwatch.trainer.history.sources.source import HEAD_ROWS, Chunk, text_frame, too_many_cells
 
-CHUNK_BYTES = 2**23
+CHUNK_BYTES = 2**24
 # One word makes polars give up on a whole chunk, so its column is read as text for this many of them.
 _CHUNKS_AS_TEXT = 16
 _HEAD_CHARACTERS = 2**16
@@ -79,7 +79,8 @@ class Delimited:
                 yield Chunk(cells, lines, file.tell() / size, short, open_ended)
                 line += len(cells)
                 if file.tell() < size:
-                    floats -= {at for at in floats if _has_words(cells.to_series(at), mark)}
+                    as_text = {at for at, kind in enumerate(cells.dtypes) if isinstance(kind, pl.String)}
+                    floats -= {at for at in floats & as_text if _has_words(cells.to_series(at), mark)}
 
     def _cells(
         self, data: bytes, width: int, numeric: Collection[int], mark: str, line: int
@@ -98,8 +99,6 @@ class Delimited:
 
 
 def _has_words(cells: pl.Series, mark: str) -> bool:
-    if cells.dtype != pl.String:
-        return False
     plain = cells if mark == "." else cells.str.replace(mark, ".", literal=True)
     return plain.cast(pl.Float64, strict=False).null_count() > cells.null_count()
 
@@ -117,7 +116,14 @@ def _read_line(stream: IO[AnyStr]) -> AnyStr:
 
 def _read_block(stream: IO[AnyStr]) -> bytes:
     """Whole lines as UTF-8, not ending inside quotes."""
-    block = _utf8(stream.read(CHUNK_BYTES) + _read_line(stream))
+    if isinstance(stream, io.BufferedReader):
+        # Finding the line's end first saves copying the block to append it.
+        start = stream.tell()
+        size = stream.seek(CHUNK_BYTES, io.SEEK_CUR) + len(_read_line(stream)) - start
+        stream.seek(start)
+        block = stream.read(size)
+    else:
+        block = _utf8(stream.read(CHUNK_BYTES) + _read_line(stream))
     if _ends_in_quotes(block):
         for _ in range(100):  # more would be a stray mark, such as one for inches
             block += (line := _utf8(_read_line(stream)))
