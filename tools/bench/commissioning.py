@@ -14,7 +14,7 @@ from asyncua import Node, ua
 from bench.race import plant_like_rows
 from lagwatch.runtime.config import OpcUaSettings
 from lagwatch.runtime.opcua.connection import Connection, connect
-from lagwatch.runtime.records import to_datetime
+from lagwatch.shared_format.clock import to_datetime
 from lagwatch.tools.commissioning.browsing import list_tags
 from lagwatch.tools.commissioning.server_history import history_rows
 from lagwatch.tools.console import print_table

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -10,14 +10,13 @@ from numpy.typing import NDArray
 
 from lagwatch.shared_format import InputError, Model
 from lagwatch.shared_format.arrays import Floats, Integers
-from lagwatch.shared_format.clock import SECOND, skips_seconds
+from lagwatch.shared_format.clock import MICROSECOND, SECOND, skips_seconds
 from lagwatch.shared_format.model import unnamed_columns
 from lagwatch.shared_format.names import match_names
 
 _NO_GAPS: Integers = np.empty(0, np.int64)
 _PERIOD_TOLERANCE = 0.05
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
-_MICROSECOND = timedelta(microseconds=1)
 
 
 def as_row(model: Model, row: Any) -> Floats:
@@ -91,7 +90,7 @@ def _microseconds(times: Any) -> Integers:
         return np.asarray(times, "datetime64[us]").view(np.int64)
     try:
         moments = [datetime.fromisoformat(str(text)) for text in times.to_list()]
-        return np.array([(moment - moments[0]) // _MICROSECOND for moment in moments])
+        return np.array([(moment - moments[0]) // MICROSECOND for moment in moments])
     except (TypeError, ValueError) as error:
         raise InputError(f"the frame's column {times.name} is not all times of one kind: {error}") from error
 

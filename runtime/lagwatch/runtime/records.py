@@ -1,14 +1,11 @@
 """What the gateway hands to its journal and its outputs."""
 
-from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from msgspec import Struct
 
 from lagwatch.runtime.diagnosis import Blame
 from lagwatch.shared_format.results import STATUS_NAMES
-
-_EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 class Result(Struct, frozen=True, gc=False):
@@ -45,7 +42,3 @@ class AlarmEvent(Struct, frozen=True, kw_only=True):
     spe_limit: float
     top_tags: tuple[Blame, ...]
     model: str  # the checksum of the model in force
-
-
-def to_datetime(time: int) -> datetime:
-    return _EPOCH + timedelta(microseconds=time)

@@ -1,10 +1,23 @@
-"""What the trainer and the runtime must agree on about times, which are microseconds since 1970 UTC."""
+"""Times, as microseconds since 1970 UTC, for the trainer and the runtime alike."""
+
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
 from lagwatch.shared_format.arrays import Integers
 
 SECOND = 1_000_000
+MICROSECOND = timedelta(microseconds=1)
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def to_datetime(time: int) -> datetime:
+    return EPOCH + int(time) * MICROSECOND
+
+
+def format_instant(time: int) -> str:
+    """ISO 8601 UTC, with a fraction only if there is one."""
+    return to_datetime(time).isoformat().replace("+00:00", "Z")
 
 
 def skips_seconds(times: Integers) -> bool:

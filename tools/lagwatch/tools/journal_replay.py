@@ -9,9 +9,9 @@ import numpy as np
 
 from lagwatch.runtime.journal.reader import Journal
 from lagwatch.runtime.journal.stretch import Stretch
-from lagwatch.runtime.records import to_datetime
 from lagwatch.shared_format import InputError, Model, State, Status
 from lagwatch.shared_format.arrays import Flags
+from lagwatch.shared_format.clock import format_instant
 from lagwatch.shared_format.model_file import checksum
 from lagwatch.shared_format.results import STATUS_NAMES
 from lagwatch.tools.replay import Replay
@@ -97,6 +97,6 @@ def _first_fault(stretch: Stretch, model: Model, count: int) -> tuple[int, str] 
 
 def _describe(time: int) -> str:
     try:
-        return to_datetime(time).isoformat().replace("+00:00", "Z")
+        return format_instant(time)
     except OverflowError:
         return "its time is damaged"

@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from lagwatch.shared_format.arrays import Floats, Integers
+from lagwatch.shared_format.clock import format_instant
 from lagwatch.shared_format.model import Limits, Model
 from lagwatch.shared_format.provenance import Assessment, Provenance
 from lagwatch.shared_format.window import pack_symmetric
@@ -21,7 +22,6 @@ from lagwatch.trainer.false_alarms import (
 )
 from lagwatch.trainer.fitted import Fitted
 from lagwatch.trainer.guards import data_warnings
-from lagwatch.trainer.history.instants import format_instant
 from lagwatch.trainer.pca import PRECISION_FLOOR, floored_inverse
 from lagwatch.trainer.preparation import Prepared
 from lagwatch.trainer.self_test import NO_SELF_TEST, with_self_test

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from lagwatch.shared_format.arrays import Flags
+from lagwatch.shared_format.clock import format_instant
 from lagwatch.shared_format.errors import InputError
 from lagwatch.shared_format.names import fold_name, match_names
 from lagwatch.trainer.history import History, parse_instant
-from lagwatch.trainer.history.instants import end_of, format_instant
+from lagwatch.trainer.history.instants import end_of
 from lagwatch.trainer.settings import Settings
 
 

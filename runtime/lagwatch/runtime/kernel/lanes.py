@@ -15,7 +15,6 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from lagwatch.runtime.kernel.jit import emits
 from lagwatch.shared_format.model import LANES
 
-Lanes: TypeAlias = Any
 Value: TypeAlias = Any  # an LLVM value
 Builder: TypeAlias = Any
 

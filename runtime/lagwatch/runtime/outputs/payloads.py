@@ -6,7 +6,8 @@ from typing import Any
 from msgspec.structs import asdict
 
 from lagwatch.runtime.diagnosis import Blame
-from lagwatch.runtime.records import AlarmEvent, Result, to_datetime
+from lagwatch.runtime.records import AlarmEvent, Result
+from lagwatch.shared_format.clock import to_datetime
 
 
 def result_fields(result: Result) -> dict[str, Any]:

@@ -14,9 +14,10 @@ import numpy as np
 
 from lagwatch.shared_format import InputError
 from lagwatch.shared_format.arrays import Floats, Integers
+from lagwatch.shared_format.clock import format_instant
 from lagwatch.shared_format.spreadsheet import as_text
 from lagwatch.tools.commissioning.catalogue import TIME_HEADING, ServerTag
-from lagwatch.trainer.history.instants import format_instant, parse_instant
+from lagwatch.trainer.history.instants import parse_instant
 
 _SYNC_SECONDS = 5.0
 _TAIL_BYTES = 2**20  # longer than a row of the most columns that a model can have

@@ -2,16 +2,15 @@
 
 import logging
 from collections.abc import AsyncIterator, Callable, Sequence
-from datetime import timedelta
 
 import numpy as np
 from asyncua import ua
 
 from lagwatch.runtime.opcua.connection import Connection
 from lagwatch.runtime.opcua.failures import status_name
-from lagwatch.runtime.records import to_datetime
 from lagwatch.shared_format import JobError
 from lagwatch.shared_format.arrays import Floats, Integers
+from lagwatch.shared_format.clock import EPOCH, MICROSECOND, to_datetime
 from lagwatch.tools.commissioning.browsing import number_in
 from lagwatch.tools.commissioning.catalogue import ServerTag
 from lagwatch.tools.commissioning.history_grid import Grid, Trend
@@ -159,9 +158,8 @@ def _details(start: int, end: int, values: int, bounds: bool = False) -> ua.Read
 
 
 def _decode(result: ua.HistoryReadResult) -> tuple[Integers, Floats]:
-    epoch, microsecond = to_datetime(0), timedelta(microseconds=1)
     stored = [
-        ((stamp - epoch) // microsecond, number_in(value))
+        ((stamp - EPOCH) // MICROSECOND, number_in(value))
         for value in getattr(result.HistoryData, "DataValues", None) or ()
         if (stamp := value.SourceTimestamp or value.ServerTimestamp)
         and not (value.StatusCode and value.StatusCode.value == ua.StatusCodes.BadBoundNotFound)

@@ -4,13 +4,12 @@ import re
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo
 
+from lagwatch.shared_format.clock import EPOCH, MICROSECOND
 from lagwatch.shared_format.clock import SECOND as SECOND
 from lagwatch.shared_format.errors import InputError
 
 HOUR = 3600 * SECOND
 DAY = 24 * HOUR
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MICROSECOND = timedelta(microseconds=1)
 
 
 def find_zone(name: str | None) -> tzinfo:
@@ -40,17 +39,12 @@ def parse_instant(text: str, timezone: str | None = None) -> int:
             raise InputError(
                 f"the clocks change at {text!r} in {timezone}; add the offset, as in {moment.isoformat()}"
             )
-    return (moment - _EPOCH) // _MICROSECOND
+    return (moment - EPOCH) // MICROSECOND
 
 
 def end_of(text: str) -> str:
     """As the end of a period, a bare date takes in that whole day."""
     return f"{text.strip()}T23:59:59.999999" if re.fullmatch(r"\s*\d{4}-\d\d-\d\d\s*", text) else text.strip()
-
-
-def format_instant(microseconds: int) -> str:
-    """ISO 8601 UTC, with a fraction only if there is one."""
-    return (_EPOCH + int(microseconds) * _MICROSECOND).isoformat().replace("+00:00", "Z")
 
 
 def format_length(microseconds: int) -> str:

@@ -8,13 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from lagwatch.shared_format.arrays import Integers
+from lagwatch.shared_format.clock import format_instant
 from lagwatch.shared_format.errors import InputError
 from lagwatch.shared_format.model import MAX_COLUMNS
 from lagwatch.trainer.history.cells.clock import order_in
 from lagwatch.trainer.history.cells.date_order import choose_order, possible_orders
 from lagwatch.trainer.history.columns import choose_tags
 from lagwatch.trainer.history.extract import Extract, extract
-from lagwatch.trainer.history.instants import SECOND, format_instant
+from lagwatch.trainer.history.instants import SECOND
 from lagwatch.trainer.history.limits import check_size
 from lagwatch.trainer.history.logs import BLANKS, Log, LogWriter
 from lagwatch.trainer.history.options import ReadOptions, Wanted

@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 from asyncua import ua
 from asyncua.common.event_objects import AlarmCondition
 
-from lagwatch.runtime.records import AlarmEvent, to_datetime
+from lagwatch.runtime.records import AlarmEvent
+from lagwatch.shared_format.clock import to_datetime
 
 _RAISED_SEVERITY, _CLEARED_SEVERITY = 600, 100  # of 1000: an early warning, not a trip
 

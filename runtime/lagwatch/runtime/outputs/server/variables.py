@@ -7,7 +7,8 @@ from asyncua import ua
 
 from lagwatch.runtime.outputs.latest import has_statistics
 from lagwatch.runtime.outputs.payloads import top_tag
-from lagwatch.runtime.records import Result, to_datetime
+from lagwatch.runtime.records import Result
+from lagwatch.shared_format.clock import to_datetime
 from lagwatch.shared_format.results import Status
 
 Codes, Type = ua.StatusCodes, ua.VariantType
