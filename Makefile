@@ -27,7 +27,7 @@ lint: .venv-dev/ready
 	.venv-dev/bin/lint-imports
 
 # Peers get the best BLAS kernel for this CPU, whatever the environment asks for.
-bench: .venv-bench/ready
+bench: .venv-bench/ready $(NODE_OPCUA)/node_modules
 	for name in $(BENCHMARKS); do \
 	  env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE PYTHONPATH=tools .venv-bench/bin/python -m bench.$$name $(ARGS) || exit; \
 	done

@@ -48,7 +48,7 @@ def expected_false_alarms(model: "Model") -> str:
 
 
 def _rounded(value: float) -> str:
-    return f"{value:,.0f}" if value >= 10 else f"{value:.2g}"
+    return f"{value:,.0f}" if value >= 10 else f"{value:#.2g}".rstrip(".")
 
 
 def _dropped(reasons: dict[str, str]) -> list[tuple[str, str]]:
