@@ -42,3 +42,9 @@ def near_matches(name: str, offered: set[str]) -> str:
     spelt = {fold_name(other): other for other in sorted(offered)}
     near = [spelt[match] for match in difflib.get_close_matches(fold_name(name), spelt)]
     return f" (did you mean {' or '.join(near)}?)" if near else ""
+
+
+def listing(names: Sequence[str], most: int = 6) -> str:
+    """Names for a message."""
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest

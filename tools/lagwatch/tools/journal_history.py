@@ -8,7 +8,7 @@ from lagwatch.runtime.journal.reader import Journal
 from lagwatch.runtime.journal.stretch import Stretch
 from lagwatch.shared_format import InputError, Model, Status
 from lagwatch.shared_format.arrays import Flags, Floats, Integers
-from lagwatch.shared_format.model import MAX_MAGNITUDE
+from lagwatch.shared_format.readings import only_readings
 from lagwatch.trainer.history.store import RowWriter
 from lagwatch.trainer.history.table import History
 
@@ -76,7 +76,7 @@ class _Table:
             self._restart()
         self.period = stretch.period
         values = stretch.samples.values
-        values = np.where(np.abs(values) <= MAX_MAGNITUDE, values, np.nan)
+        values = only_readings(values)
         runs = self._runs(stretch, np.isnan(values).sum(axis=1), model)
         for run in runs:
             times = stretch.times[run]

@@ -4,8 +4,9 @@ import numpy as np
 
 from lagwatch.shared_format.arrays import Floats
 from lagwatch.shared_format.errors import InputError
-from lagwatch.shared_format.model import MAX_MAGNITUDE, Model, unnamed_columns
+from lagwatch.shared_format.model import Model, unnamed_columns
 from lagwatch.shared_format.names import match_names
+from lagwatch.shared_format.readings import only_readings
 from lagwatch.shared_format.window import lag_matrix, unpack_symmetric
 from lagwatch.trainer.blocks import blocks
 from lagwatch.trainer.history import History, as_history
@@ -37,7 +38,7 @@ def component_scores(model: Model, X: object) -> Floats:
     scores = np.full((len(history), model.components), np.nan)
     for block in blocks(range(model.lags, len(history)), model.width):
         rows = history.values[block.start - model.lags : block.stop][:, columns]
-        windows = lag_matrix(np.where(np.abs(rows) <= MAX_MAGNITUDE, rows, np.nan), model.lags)
+        windows = lag_matrix(only_readings(rows), model.lags)
         scores[block.start : block.stop] = (windows - model.means) / model.scales @ model.loadings
     return scores
 

@@ -1,6 +1,6 @@
 """Refuses data that cannot give a usable model, and warns of data that gives a weak one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import compress
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from lagwatch.shared_format.arrays import Floats
 from lagwatch.shared_format.errors import InputError
 from lagwatch.shared_format.model import MAX_COLUMNS, MAX_WINDOW
+from lagwatch.shared_format.names import listing
 from lagwatch.trainer.data import TrainingData
 from lagwatch.trainer.history import History
 from lagwatch.trainer.settings import Settings
@@ -23,11 +24,6 @@ _LEAST_AUTOCORRELATION = 0.1
 _SWOLLEN = 20
 _SKEWED = 3
 _MANY_ESTIMATES = 0.1
-
-
-def listing(names: Sequence[str], most: int = 6) -> str:
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest
 
 
 def require_rows(rows: int, which: str) -> None:

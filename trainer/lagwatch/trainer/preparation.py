@@ -7,10 +7,11 @@ import numpy as np
 from lagwatch.shared_format.arrays import Integers
 from lagwatch.shared_format.errors import InputError
 from lagwatch.shared_format.model import Model
+from lagwatch.shared_format.names import listing
 from lagwatch.trainer.blocks import Progress, no_progress
 from lagwatch.trainer.data import TrainingData
 from lagwatch.trainer.filling import fill_holes, holes_matter, patchy_tags
-from lagwatch.trainer.guards import check_shape, listing, require_rows
+from lagwatch.trainer.guards import check_shape, require_rows
 from lagwatch.trainer.history import History
 from lagwatch.trainer.screening import credible_bounds, screen
 from lagwatch.trainer.selection import select

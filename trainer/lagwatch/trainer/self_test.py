@@ -5,7 +5,8 @@ from msgspec.structs import replace
 
 from lagwatch.shared_format import Model
 from lagwatch.shared_format.arrays import Floats
-from lagwatch.shared_format.model import MAX_MAGNITUDE, SelfTest
+from lagwatch.shared_format.model import SelfTest
+from lagwatch.shared_format.readings import is_reading
 from lagwatch.shared_format.validation import validate
 from lagwatch.trainer.reference import Reference
 
@@ -20,7 +21,7 @@ def with_self_test(model: Model, rows: Floats) -> Model:
     depth, tags = model.lags + 1, len(model.used)
     fault = min(model.alarm.on_delay + 1, _LONGEST_FAULT)
     trial = np.resize(np.asarray(rows, dtype=np.float64), (3 * depth + fault + 6, tags))
-    trial = np.where(np.abs(trial) <= MAX_MAGNITUDE, trial, model.profile.mean)
+    trial = np.where(is_reading(trial), trial, model.profile.mean)
     # In turn: normal rows, a lost cell, a fault, a lost row, and normal rows again.
     trial[depth + 2, -1] = np.nan
     onset = 2 * depth + 3

@@ -6,9 +6,9 @@ from itertools import compress
 import numpy as np
 
 from lagwatch.shared_format.arrays import Flags, Floats
+from lagwatch.shared_format.names import listing
 from lagwatch.trainer.data import spread_sample
 from lagwatch.trainer.folds import FOLDS, Folds
-from lagwatch.trainer.guards import listing
 
 # The share of a variance that lies between the folds, from which a series counts as slow.
 SLOW = 0.3

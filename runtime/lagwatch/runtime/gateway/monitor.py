@@ -12,6 +12,7 @@ from lagwatch.runtime.records import Result
 from lagwatch.shared_format import InputError, Model, State, Status
 from lagwatch.shared_format.arrays import Floats
 from lagwatch.shared_format.model import MAX_MAGNITUDE
+from lagwatch.shared_format.readings import is_reading
 
 _OK, _INVALID, _SUPPRESSED = int(Status.OK), int(Status.INVALID), int(Status.SUPPRESSED)
 
@@ -121,7 +122,7 @@ class Monitor:
 
     def _missing_tags(self) -> tuple[str, ...]:
         model = self.model
-        lost = np.flatnonzero(~(np.abs(self._row) <= MAX_MAGNITUDE))
+        lost = np.flatnonzero(~is_reading(self._row))
         return tuple(model.columns[column] for column in lost.tolist() if column in model.used)
 
     def _why_invalid(self, missing: tuple[str, ...]) -> str:

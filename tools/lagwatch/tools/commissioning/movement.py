@@ -6,6 +6,7 @@ import numpy as np
 
 from lagwatch.shared_format import Model
 from lagwatch.shared_format.arrays import Floats
+from lagwatch.shared_format.names import listing
 from lagwatch.tools.commissioning.findings import Finding, Verdict
 
 _CHECK = "deadband"
@@ -40,15 +41,11 @@ def judge_movement(
     if unproved:
         assert model.period is not None
         wait = math.ceil((_ENOUGH_STEPS + 1) * model.period / 60)
-        detail = f"too short a watch to rule one out on tags that hardly moved: {_some(unproved)}"
+        detail = f"too short a watch to rule one out on tags that hardly moved: {listing(unproved, 8)}"
         findings.append(
             Finding(_CHECK, "warn", detail, f"Check again with --watch {wait}m.", tuple(unproved))
         )
     return findings or [Finding(_CHECK, "pass", f"{len(among)} tags move as finely as in training")]
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
 
 
 def _changes(values: Floats) -> Floats:

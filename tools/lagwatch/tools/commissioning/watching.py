@@ -14,7 +14,7 @@ from lagwatch.runtime.opcua.connection import Connection
 from lagwatch.runtime.reading import FIRST_NOT_GOOD, Reading, Statuses
 from lagwatch.shared_format import InputError
 from lagwatch.shared_format.arrays import Floats
-from lagwatch.shared_format.model import MAX_MAGNITUDE
+from lagwatch.shared_format.readings import is_reading, only_readings
 
 _USUAL_SECONDS = 20.0
 _USUAL_SAMPLES = 100
@@ -37,14 +37,14 @@ class Watch:
         values = np.array([blank if poll is None else poll.values for poll in self.polls])[
             :, self._places(nodes)
         ]
-        return np.where(np.abs(values) <= MAX_MAGNITUDE, values, np.nan)
+        return only_readings(values)
 
     def statuses(self, nodes: Sequence[str]) -> Statuses:
         """A row for each poll that was made. A Good value that is no usable number counts as out of range."""
         places = self._places(nodes)
         raw = np.array([poll.raw[places] for poll in self.polls if poll])
         codes = np.array([poll.all_statuses[places] for poll in self.polls if poll])
-        codes[(codes < FIRST_NOT_GOOD) & ~(np.abs(raw) <= MAX_MAGNITUDE)] = ua.StatusCodes.BadOutOfRange
+        codes[(codes < FIRST_NOT_GOOD) & ~is_reading(raw)] = ua.StatusCodes.BadOutOfRange
         return codes
 
     def _places(self, nodes: Sequence[str]) -> list[int]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from lagwatch.runtime import Scorer
 from lagwatch.shared_format.arrays import Floats
-from lagwatch.shared_format.model import MAX_MAGNITUDE
+from lagwatch.shared_format.readings import only_readings
 from lagwatch.tools.backtest.run import Backtest, Episode
 from lagwatch.tools.backtest.summary import Alarm
 from lagwatch.tools.report.axes import linear_axis, row_axis
@@ -79,7 +79,7 @@ def _trends(test: Backtest, scorer: Scorer, episode: Episode) -> list[Chart]:
     values = test.history.values[rows.start - lead_in : rows.stop]
     scorer.reset()
     expected = np.where(test.scored[span, None], scorer.diagnose(values).expected[lead_in:], np.nan)
-    readings = np.where(np.abs(values) <= MAX_MAGNITUDE, values, np.nan)[lead_in:]
+    readings = only_readings(values)[lead_in:]
     charts = []
     for blame in episode.blamed:
         column = test.model.columns.index(blame.tag)

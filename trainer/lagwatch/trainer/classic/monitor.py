@@ -7,6 +7,7 @@ import numpy as np
 
 from lagwatch.shared_format.arrays import Floats
 from lagwatch.shared_format.model import Limits
+from lagwatch.shared_format.names import listing
 from lagwatch.trainer.classic.limits import jackson_mudholkar, kernel_density, t2_chi_square, t2_f
 from lagwatch.trainer.classic.subspace import Subspace, fit_others, fit_whole
 from lagwatch.trainer.components import choose_components
@@ -14,7 +15,6 @@ from lagwatch.trainer.cores import side_by_side
 from lagwatch.trainer.data import TrainingData, spread_sample
 from lagwatch.trainer.fitted import Fitted
 from lagwatch.trainer.folds import Fold, Folds, judged_windows, make_folds
-from lagwatch.trainer.guards import listing
 from lagwatch.trainer.limits import held_out_limit
 from lagwatch.trainer.settings import LimitRule, Settings
 from lagwatch.trainer.swings import SLOW, count_swings, slow_movement_warnings

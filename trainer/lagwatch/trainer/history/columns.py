@@ -10,7 +10,8 @@ import numpy as np
 from lagwatch.shared_format.errors import InputError
 from lagwatch.shared_format.model import unnamed_columns
 from lagwatch.shared_format.names import fold_name, match_names
-from lagwatch.trainer.history.logs import OFFS, ONS, WORDS, Log, is_reading
+from lagwatch.shared_format.readings import is_reading
+from lagwatch.trainer.history.logs import OFFS, ONS, WORDS, Log
 from lagwatch.trainer.history.options import Wanted
 from lagwatch.trainer.history.store import spans
 from lagwatch.trainer.history.words import listing, split_unit

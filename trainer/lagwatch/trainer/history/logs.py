@@ -5,8 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from lagwatch.shared_format.arrays import Flags, Floats, Integers
+from lagwatch.shared_format.arrays import Floats, Integers
 from lagwatch.shared_format.model import MAX_MAGNITUDE
+from lagwatch.shared_format.readings import is_reading
 from lagwatch.trainer.history.store import RowWriter, blocks_in_memory, take
 from lagwatch.trainer.history.table import Rows
 
@@ -19,10 +20,6 @@ ON = 1.1102230246e301
 OFF = -ON
 
 BLANKS, WORDS, ONS, OFFS = range(4)
-
-
-def is_reading(block: Floats) -> Flags:
-    return np.abs(block) <= MAX_MAGNITUDE
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+from lagwatch.shared_format import names as shared_names
+
 
 def _set(words: str) -> frozenset[str]:
     return frozenset(words.split())
@@ -115,9 +117,8 @@ def without_count(heading: str) -> str:
 
 
 def listing(names: list[str], most: int = 12) -> str:
-    """Names for a message."""
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
+    """The reader's messages name more than the trainer's, since each name is something to mend in a file."""
+    return shared_names.listing(names, most)
 
 
 def unit_key(unit: str) -> str:

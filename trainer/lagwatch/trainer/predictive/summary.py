@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from itertools import compress
 
 from lagwatch.shared_format.arrays import Flags, Integers
+from lagwatch.shared_format.names import listing
 from lagwatch.trainer.blocks import extent
 from lagwatch.trainer.data import TrainingData
 from lagwatch.trainer.folds import FOLDS
-from lagwatch.trainer.guards import listing
 from lagwatch.trainer.predictive.drift import LIMIT, DriftChart
 from lagwatch.trainer.predictive.trimming import Trimmed, events
 from lagwatch.trainer.predictive.wandering import Wandering

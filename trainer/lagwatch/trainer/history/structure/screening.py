@@ -8,10 +8,10 @@ import polars as pl
 
 from lagwatch.shared_format.arrays import Flags, Floats
 from lagwatch.shared_format.errors import InputError
+from lagwatch.shared_format.readings import is_reading, only_readings
 from lagwatch.shared_format.spreadsheet import from_text
 from lagwatch.trainer.history import words
 from lagwatch.trainer.history.cells.numbers import is_number
-from lagwatch.trainer.history.logs import is_reading
 from lagwatch.trainer.history.sources.dialect import WHITESPACE, is_row_with_another_separator
 from lagwatch.trainer.history.sources.source import Chunk, Source, too_many_cells
 from lagwatch.trainer.history.structure.header import Header
@@ -164,7 +164,7 @@ def _ends_in_mid_number(last_two: Floats) -> bool:
 def _ends_out_of_range(values: Floats, short: Flags) -> Flags:
     """Short rows whose last value is far from all that the whole rows have in that column."""
     odd = np.zeros(len(values), bool)
-    readings = np.where(is_reading(values), values, np.nan)
+    readings = only_readings(values)
     low = np.fmin.reduce(readings[~short], axis=0, initial=np.nan)
     high = np.fmax.reduce(readings[~short], axis=0, initial=np.nan)
     rows = np.flatnonzero(short)
