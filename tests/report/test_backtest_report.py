@@ -56,6 +56,13 @@ def test_a_gap_in_time_is_marked(reports):
     assert "Time jumps 1 gap" in reports.text("#control")
 
 
+def test_a_slow_logger_of_whole_seconds_has_no_gap(reports):
+    history = reports.history(rows_with_bias())
+    history.times[:] = history.times[0] + (np.arange(600) * 1.07).astype(int) * 10**6
+    reports.backtest(make_model(), history)
+    assert "Time jumps" not in reports.text("#control")
+
+
 def test_a_wild_reading_does_not_flatten_the_chart(reports):
     rows = rows_with_bias()
     rows[100, 0] = 1e29

@@ -7,12 +7,11 @@ import numpy as np
 
 from lagwatch.shared_format import Status
 from lagwatch.shared_format.arrays import Flags, Floats
+from lagwatch.shared_format.clock import SECOND
 from lagwatch.tools.backtest.run import Backtest
 from lagwatch.tools.report.axes import Axis, log_axis, row_axis
 from lagwatch.tools.report.chart import Chart, Rule, slot_edges, slot_shares, stripes
 from lagwatch.tools.report.wording import counted, number
-from lagwatch.trainer.history import History
-from lagwatch.trainer.history.instants import SECOND
 
 SLOTS = 1000
 # A statistic further under its limit is drawn on the floor: how much further is of no interest.
@@ -62,7 +61,7 @@ def control_charts(test: Backtest, marked: Stretch) -> ControlCharts:
         chart.shade(marked.style, slot_shares(marked.rows, SLOTS) >= 0.5, SLOTS)
     stretches = [
         Stretch("No statistics", "missing", ~test.scored),
-        Stretch("Time jumps", "missing", _gaps(test.history), "gap"),
+        Stretch("Time jumps", "missing", _gaps(test), "gap"),
         Stretch("Tags estimated", "estimated", scores.codes == Status.DEGRADED),
         marked,
     ]
@@ -70,11 +69,14 @@ def control_charts(test: Backtest, marked: Stretch) -> ControlCharts:
     return ControlCharts(charts, [_lane(kind) for kind in shown], -(-len(scores) // SLOTS), has_median)
 
 
-def _gaps(history: History) -> Flags:
-    """The rows that stand for several absent ticks."""
+def _gaps(test: Backtest) -> Flags:
+    """The rows that stand for several absent ticks. A slow logger's long steps follow rows with data."""
+    history = test.history
     if history.times is None or history.period is None:
         return np.zeros(len(history), bool)
-    return np.append(np.diff(history.times) > 1.5 * history.period * SECOND, False)
+    long_step = np.append(np.diff(history.times) > 1.5 * history.period * SECOND, False)
+    gaps: Flags = long_step & (test.scores.codes == Status.INVALID)
+    return gaps
 
 
 def _chart(title: str, x: Axis, values: Floats, limit: float) -> Chart:
