@@ -22,11 +22,14 @@ class Status(IntEnum):
 
 
 STATUS_NAMES = tuple(status.name.lower() for status in Status)
+# The statuses that come with statistics. With any other, they are NaN.
+SCORED = (Status.OK, Status.DEGRADED)
+SCORED_NAMES = tuple(STATUS_NAMES[status] for status in SCORED)
 
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """One result for each row. The statistics are NaN unless the status is ok or degraded."""
+    """One result for each row."""
 
     t2: Floats
     spe: Floats
@@ -56,6 +59,11 @@ class Scores:
     def status(self) -> NDArray[np.str_]:
         names: NDArray[np.str_] = np.array(STATUS_NAMES)[self.codes]
         return names
+
+    @cached_property
+    def scored(self) -> Flags:
+        """The rows that have statistics."""
+        return np.isin(self.codes, SCORED, kind="sort")
 
     def table(self) -> Floats:
         """Columns t2, spe, status number, exceeds, alarm."""
