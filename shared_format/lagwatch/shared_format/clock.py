@@ -2,11 +2,10 @@
 
 from datetime import UTC, datetime, timedelta
 
-import numpy as np
-
-from lagwatch.shared_format.arrays import Integers
-
 SECOND = 1_000_000
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
 MICROSECOND = timedelta(microseconds=1)
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -20,14 +19,13 @@ def format_instant(time: int) -> str:
     return to_datetime(time).isoformat().replace("+00:00", "Z")
 
 
-def skips_seconds(times: Integers) -> bool:
-    """A logger that takes a little over a second and writes whole seconds skips one at even intervals.
+def format_length(microseconds: int) -> str:
+    """As --period takes it."""
+    for unit, size in (("h", HOUR), ("min", MINUTE)):
+        if microseconds >= size and min(microseconds % size, -microseconds % size) <= 1:
+            return f"{round(microseconds / size)}{unit}"
+    return f"{microseconds / SECOND:g}s"
 
-    No row is absent then. Rows that were lost leave steps at uneven intervals.
-    """
-    apart = np.diff(np.flatnonzero(np.diff(times) == 2 * SECOND))
-    if len(apart) < 4 or (times % SECOND).any():
-        return False
-    usual = np.quantile(apart, 0.5, method="lower")
-    is_even = np.abs(apart - usual) <= 0.3 * usual
-    return bool(4 <= usual <= 50 and is_even.mean() > 0.55 and usual * len(apart) > len(times) / 2)
+
+def to_microseconds(seconds: float) -> int:
+    return round(seconds * SECOND)

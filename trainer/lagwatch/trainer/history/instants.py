@@ -1,15 +1,11 @@
-"""Single times, as users type them in options and read them in messages."""
+"""Single times, as users type them in options."""
 
 import re
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo
 
 from lagwatch.shared_format.clock import EPOCH, MICROSECOND
-from lagwatch.shared_format.clock import SECOND as SECOND
 from lagwatch.shared_format.errors import InputError
-
-HOUR = 3600 * SECOND
-DAY = 24 * HOUR
 
 
 def find_zone(name: str | None) -> tzinfo:
@@ -45,11 +41,3 @@ def parse_instant(text: str, timezone: str | None = None) -> int:
 def end_of(text: str) -> str:
     """As the end of a period, a bare date takes in that whole day."""
     return f"{text.strip()}T23:59:59.999999" if re.fullmatch(r"\s*\d{4}-\d\d-\d\d\s*", text) else text.strip()
-
-
-def format_length(microseconds: int) -> str:
-    """As --period takes it."""
-    for unit, size in (("h", HOUR), ("min", 60 * SECOND)):
-        if microseconds >= size and min(microseconds % size, -microseconds % size) <= 1:
-            return f"{round(microseconds / size)}{unit}"
-    return f"{microseconds / SECOND:g}s"

@@ -8,21 +8,20 @@ from pathlib import Path
 import numpy as np
 
 from lagwatch.shared_format.arrays import Integers
-from lagwatch.shared_format.clock import format_instant
+from lagwatch.shared_format.clock import SECOND, format_instant, to_microseconds
 from lagwatch.shared_format.errors import InputError
 from lagwatch.shared_format.model import MAX_COLUMNS
+from lagwatch.shared_format.period import is_same
 from lagwatch.trainer.history.cells.clock import order_in
 from lagwatch.trainer.history.cells.date_order import choose_order, possible_orders
 from lagwatch.trainer.history.columns import choose_tags
 from lagwatch.trainer.history.extract import Extract, extract
-from lagwatch.trainer.history.instants import SECOND
 from lagwatch.trainer.history.limits import check_size
 from lagwatch.trainer.history.logs import BLANKS, Log, LogWriter
 from lagwatch.trainer.history.options import ReadOptions, Wanted
 from lagwatch.trainer.history.sampling.compression import compression_notes
 from lagwatch.trainer.history.sampling.fill import fill_grid, stack_logs
 from lagwatch.trainer.history.sampling.grid import plan_grid
-from lagwatch.trainer.history.sampling.period import is_same
 from lagwatch.trainer.history.sampling.tracks import join_logs, split_on_change, times_of
 from lagwatch.trainer.history.sources.delimited import Delimited
 from lagwatch.trainer.history.sources.frames import parquet_file
@@ -111,7 +110,7 @@ class Pipeline:
 
     def _period(self) -> float | None:
         given, needed = self.options.period, self.wanted.period
-        if given and needed and not is_same(_micros(given), _micros(needed)):
+        if given and needed and not is_same(to_microseconds(given), to_microseconds(needed)):
             raise InputError(f"--period is {given:g} s, but the model was trained at {needed:g} s")
         return needed or given
 
@@ -131,20 +130,18 @@ class Pipeline:
         return logs
 
     def _on_grid(self, logs: list[Log], tags: tuple[str, ...], period: float | None, dated: bool) -> History:
-        hold = None if self.options.hold is None else _micros(self.options.hold)
+        hold = None if self.options.hold is None else to_microseconds(self.options.hold)
         joined = join_logs(logs, self._notes)
         tracks = [part for track in joined for part in split_on_change(track, always=hold is not None)]
         if not tracks:
             raise InputError("no rows are left: " + "; ".join(self._notes))
-        grid = plan_grid(list(map(times_of, tracks)), _micros(period) if period else None, hold, self._notes)
+        grid = plan_grid(
+            list(map(times_of, tracks)), to_microseconds(period) if period else None, hold, self._notes
+        )
         if len(grid.gaps):
             self._notes.append(_gap_note(grid.gaps, dated))
         history = _history(fill_grid(tracks, tags, grid), joined, len(grid.gaps))
         return replace(history, times=grid.ticks, period=period or (grid.period and grid.period / SECOND))
-
-
-def _micros(seconds: float) -> int:
-    return round(seconds * SECOND)
 
 
 def _gap_note(gaps: Integers, dated: bool) -> str:

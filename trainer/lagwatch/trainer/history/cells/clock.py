@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from lagwatch.shared_format.arrays import Integers
+from lagwatch.shared_format.clock import DAY, HOUR, MINUTE, SECOND
 from lagwatch.shared_format.errors import InputError
 from lagwatch.trainer.history.cells.days import CLOCK, MIDNIGHT, ORDERS, OTHER_CLOCKS, Day, read_day
-from lagwatch.trainer.history.instants import DAY, SECOND
 from lagwatch.trainer.history.sources.source import PADDING
 
 UNREAD, LOCAL, ZONED = range(3)  # the first entries of Clock.days, for times that need no date added
@@ -20,8 +20,8 @@ COUNTS: dict[str, tuple[float, int]] = {
     "wincc": (DAY / 1e6, 25_569_000_000),
     "filetime": (0.1, 116_444_736_000_000_000),
     "ticks": (0.1, 621_355_968_000_000_000),
-    "h": (3600 * SECOND, 0),
-    "min": (60 * SECOND, 0),
+    "h": (HOUR, 0),
+    "min": (MINUTE, 0),
     "s": (SECOND, 0),
     "ms": (1000, 0),
     "us": (1, 0),

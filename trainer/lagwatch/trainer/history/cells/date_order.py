@@ -3,10 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from lagwatch.shared_format.clock import format_instant
+from lagwatch.shared_format.clock import DAY, format_instant
 from lagwatch.shared_format.errors import InputError
 from lagwatch.trainer.history.cells.days import ORDERS, Day
-from lagwatch.trainer.history.instants import DAY
 
 
 def possible_orders(days: Sequence[Day]) -> list[str]:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from lagwatch.shared_format.arrays import Integers
+from lagwatch.shared_format.clock import DAY, SECOND
 from lagwatch.shared_format.errors import InputError
 from lagwatch.trainer.history.cells.clock import ZONED
 from lagwatch.trainer.history.cells.days import Day
 from lagwatch.trainer.history.cells.zones import to_utc
-from lagwatch.trainer.history.instants import DAY, SECOND
 from lagwatch.trainer.history.logs import NO_TIME
 
 

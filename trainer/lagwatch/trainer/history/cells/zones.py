@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from lagwatch.shared_format.arrays import Integers
-from lagwatch.shared_format.clock import format_instant
+from lagwatch.shared_format.clock import DAY, HOUR, SECOND, format_instant
 from lagwatch.shared_format.errors import InputError
-from lagwatch.trainer.history.instants import DAY, HOUR, SECOND, find_zone
+from lagwatch.trainer.history.instants import find_zone
 from lagwatch.trainer.history.logs import NO_TIME
 
 

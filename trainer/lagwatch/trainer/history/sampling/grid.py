@@ -5,17 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from lagwatch.shared_format.arrays import Integers
+from lagwatch.shared_format.clock import HOUR, SECOND, format_length
 from lagwatch.shared_format.errors import InputError
-from lagwatch.trainer.history.instants import HOUR, SECOND, format_length
-from lagwatch.trainer.history.limits import MAX_ROWS, check_size
-from lagwatch.trainer.history.sampling.period import (
+from lagwatch.shared_format.period import (
     Steady,
     changing_periods,
+    check_not_slower,
     is_same,
     quantile,
     round_below,
     steady_step,
 )
+from lagwatch.shared_format.ticks import Ticks
+from lagwatch.trainer.history.limits import MAX_ROWS, check_size
 from lagwatch.trainer.history.sampling.scans import Scans, find_scans
 from lagwatch.trainer.history.sampling.tracks import union
 
@@ -49,17 +51,17 @@ def plan_grid(series: list[Integers], wanted: int | None, hold: int | None, note
         return Grid(wanted, last, last[:0], series, [wanted or SECOND] * len(series))
     if hold is None and all(changes := [changing_periods(times) for times in series]):
         fastest, slowest = max(filter(None, changes), key=lambda change: change[1])
-        _check_not_slower(slowest, wanted)
+        check_not_slower(slowest, wanted)
         notes.append(f"the period changes between {format_length(fastest)} and {format_length(slowest)}")
         period = wanted or slowest
         return _held(series, period, 0, 5 * period, [slowest - 1] * len(series), notes)
     sampling = _survey(series, wanted)
     scans = sampling.scans
-    if scans is None or not sampling.complete or hold is not None or wanted not in (None, scans.period):
+    if scans is None or not sampling.complete or hold is not None or wanted not in (None, scans.ticks.period):
         return _regridded(scans.keys if scans else series, sampling, wanted, hold, notes)
-    if scans.extra:
-        notes.append(f"left out {scans.extra:,} rows that lie between the regular samples")
-    return _with_gaps(scans.period, scans.ticks, scans.longest, scans.keys, [0] * len(series))
+    if scans.ticks.extra:
+        notes.append(f"left out {scans.ticks.extra:,} rows that lie between the regular samples")
+    return _with_gaps(scans.ticks, scans.keys, [0] * len(series))
 
 
 def _survey(series: list[Integers], wanted: int | None) -> _Sampling:
@@ -68,23 +70,23 @@ def _survey(series: list[Integers], wanted: int | None) -> _Sampling:
     typical = period or quantile(np.array([_median_step(times) for times in series if len(times) > 1]), 0.25)
     scans = find_scans(series, typical // (2 if period else 4), wanted)
     # The scans are faster than the tags if those take turns, or if one is faster than the rest.
-    if scans is None or (period and not is_same(period, scans.period)):
+    if scans is None or (period and not is_same(period, scans.ticks.period)):
         return _Sampling(steadies, period, typical, None, False)
-    complete = all(_is_in_every_scan(keys, scans) for keys in scans.keys)
-    return _Sampling(steadies, scans.period if complete else period, typical, scans, complete)
+    complete = scans.is_complete
+    return _Sampling(steadies, scans.ticks.period if complete else period, typical, scans, complete)
 
 
 def _regridded(
     series: list[Integers], sampling: _Sampling, wanted: int | None, hold: int | None, notes: list[str]
 ) -> Grid:
     scans, steadies = sampling.scans, sampling.steadies
-    period = wanted or (scans.period if scans else sampling.period or round_below(sampling.typical))
-    phase = int(scans.ticks[0]) % scans.period if scans else 0
+    period = wanted or (scans.ticks.period if scans else sampling.period or round_below(sampling.typical))
+    phase = int(scans.ticks.times[0]) % scans.ticks.period if scans else 0
     if hold is not None:
         return _held(series, period, phase, hold + period, [hold] * len(series), notes, overrun=hold)
     if sampling.period:
-        _check_not_slower(sampling.period, wanted)
-    all_steady = sampling.complete or all(steady and steady.share >= 0.9 for steady in steadies)
+        check_not_slower(sampling.period, wanted)
+    all_steady = sampling.complete or all(steady and steady.is_sampled for steady in steadies)
     holds = [_hold(times, steady, period, all_steady) for times, steady in zip(series, steadies, strict=True)]
     silence = 5 * max(quantile(np.diff(union(series)), 0.9), sampling.typical, period)
     return _held(series, period, phase, silence, holds, notes)
@@ -96,25 +98,8 @@ def _median_step(times: Integers) -> int:
 
 def _shared_period(steadies: list[Steady | None]) -> int | None:
     """The period of the tags that are sampled at a fixed rate, if most are."""
-    periods = [steady.period for steady in steadies if steady and steady.share >= 0.9]
+    periods = [steady.period for steady in steadies if steady and steady.is_sampled]
     return quantile(np.array(periods), 0.5) if 2 * len(periods) > len(steadies) else None
-
-
-def _check_not_slower(period: int, wanted: int | None) -> None:
-    if wanted and period > wanted and not is_same(period, wanted):
-        raise InputError(
-            f"the data has a sample every {format_length(period)}, but a period of {format_length(wanted)} "
-            "is needed, and the samples between cannot be made up; export at that period, or train a model "
-            f"with --period {format_length(period)}"
-        )
-
-
-def _is_in_every_scan(keys: Integers, scans: Scans) -> bool:
-    """But for a few outages. A tag that is logged on change has holes all through."""
-    if len(keys) >= len(scans.ticks):
-        return True
-    places = np.r_[-1, np.searchsorted(scans.ticks, keys), len(scans.ticks)]
-    return bool(np.count_nonzero(np.diff(places) > 1) <= len(keys) / 10)
 
 
 def _hold(times: Integers, steady: Steady | None, period: int, all_steady: bool) -> int:
@@ -150,10 +135,12 @@ def _held(
         f"put on a grid of {format_length(period)}, holding each value for at most "
         f"{format_length(max(holds))}; --period and --hold change that"
     )
-    return _with_gaps(period, numbers * period + phase, period, series, holds)
+    times = numbers * period + phase
+    return _with_gaps(Ticks(period, period, times, times), series, holds)
 
 
-def _with_gaps(period: int, ticks: Integers, longest: int, keys: list[Integers], holds: list[int]) -> Grid:
-    before = np.flatnonzero(np.diff(ticks) > longest)
-    gaps = ticks[before] + period
-    return Grid(period, np.insert(ticks, before + 1, gaps) if len(gaps) else ticks, gaps, keys, holds)
+def _with_gaps(ticks: Ticks, keys: list[Integers], holds: list[int]) -> Grid:
+    after = ticks.after_gaps()
+    gaps = ticks.times[after - 1] + ticks.period
+    times = np.insert(ticks.times, after, gaps) if len(gaps) else ticks.times
+    return Grid(ticks.period, times, gaps, keys, holds)

@@ -7,13 +7,12 @@ from typing import NoReturn
 import numpy as np
 
 from lagwatch.shared_format.arrays import Floats, Integers
-from lagwatch.shared_format.clock import format_instant
+from lagwatch.shared_format.clock import DAY, format_instant
 from lagwatch.shared_format.errors import InputError
+from lagwatch.shared_format.period import steady_step
 from lagwatch.trainer.history.cells.zones import may_come_twice
-from lagwatch.trainer.history.instants import DAY
 from lagwatch.trainer.history.limits import MAX_RECORDS, check_size
 from lagwatch.trainer.history.logs import BAD, BLANKS, NO_TIME, Log, LogWriter, single_log
-from lagwatch.trainer.history.sampling.period import steady_step
 from lagwatch.trainer.history.store import spans
 from lagwatch.trainer.history.words import listing, unit_key
 

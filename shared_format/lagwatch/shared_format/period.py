@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from lagwatch.shared_format.arrays import Integers
-from lagwatch.trainer.history.instants import DAY, HOUR, SECOND
+from lagwatch.shared_format.clock import DAY, HOUR, MINUTE, SECOND, format_length
+from lagwatch.shared_format.errors import InputError
 
 _ROUND = np.array(
     [
         *(step * 10**power for power in range(6) for step in (1, 2, 5)),
-        *(step * unit for unit in (SECOND, 60 * SECOND) for step in (1, 2, 5, 10, 15, 20, 30)),
+        *(step * unit for unit in (SECOND, MINUTE) for step in (1, 2, 5, 10, 15, 20, 30)),
         *(step * HOUR for step in (1, 2, 4, 6, 8, 12)),
         DAY,
     ]
@@ -25,9 +26,23 @@ class Steady:
     share: float  # of steps that are one period long
     longest: int  # of those steps
 
+    @property
+    def is_sampled(self) -> bool:
+        """A log of changes may have a usual step too, but many of its steps are longer."""
+        return self.share >= 0.9
+
 
 def is_same(period: int, other: int) -> bool:
     return abs(period - other) <= _SAME * other
+
+
+def check_not_slower(period: int, wanted: int | None) -> None:
+    if wanted and period > wanted and not is_same(period, wanted):
+        raise InputError(
+            f"the data has a sample every {format_length(period)}, but a period of {format_length(wanted)} "
+            "is needed, and the samples between cannot be made up; export at that period, or train a model "
+            f"with --period {format_length(period)}"
+        )
 
 
 def quantile(steps: Integers, share: float) -> int:
@@ -61,7 +76,7 @@ def _rounded(step: float, doubt: float) -> int:
     everyday = int(_ROUND[np.abs(_ROUND - step).argmin()])
     if abs(everyday - step) <= max(doubt, step / 200):
         return everyday
-    for unit in (60 * SECOND, *(10**power for power in range(7, 0, -1))):
+    for unit in (MINUTE, *(10**power for power in range(7, 0, -1))):
         if step > unit / 2 and abs(round(step / unit) * unit - step) <= doubt:
             return round(step / unit) * unit
     return round(step)
