@@ -20,6 +20,7 @@ def tiny_blocks(monkeypatch):
         "sources.frames.QUERY_CELLS": 100,
         "pipeline.LONE_TABLE_BYTES": 1000,
         "store.BLOCK_CELLS": 32,
+        "table.BLOCK_CELLS": 32,
         "store.MEMORY_BYTES": 200,
         "store._SKIPPED_BYTES": 50,
     }.items():

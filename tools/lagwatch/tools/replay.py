@@ -1,7 +1,6 @@
 """Proves that the runtime agrees with the trainer: each row goes the way of a live sample."""
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -10,6 +9,7 @@ import numpy as np
 from lagwatch.runtime import Scorer
 from lagwatch.shared_format import Model, Scores, State, Status
 from lagwatch.shared_format.arrays import Flags, Floats
+from lagwatch.shared_format.progress import OnProgress
 from lagwatch.shared_format.results import STATUS_NAMES
 from lagwatch.trainer.history import History
 from lagwatch.trainer.reference import Reference
@@ -68,7 +68,7 @@ class Replay:
 
 
 def replay_history(
-    model: Model, history: History, period: str, timezone: str | None, progress: Callable[[str, float], None]
+    model: Model, history: History, period: str, timezone: str | None, progress: OnProgress
 ) -> tuple[Counter[str], str | None]:
     """The rows checked within the period FROM..TO, by status, and the first difference as a sentence."""
     replay, chosen, sentence = Replay(model), period_rows(history, [period], timezone), None

@@ -8,8 +8,9 @@ import numpy as np
 from lagwatch.runtime import Scorer
 from lagwatch.runtime.batch import Diagnosis
 from lagwatch.runtime.diagnosis import Blame, top_blame
-from lagwatch.shared_format import Model, Scores, Status
+from lagwatch.shared_format import Model, Scores
 from lagwatch.shared_format.arrays import Flags, Floats
+from lagwatch.shared_format.progress import OnProgress, no_progress
 from lagwatch.trainer.blocks import runs
 from lagwatch.trainer.history import History
 
@@ -32,15 +33,14 @@ class Backtest:
 
     @property
     def scored(self) -> Flags:
-        scored: Flags = (self.scores.codes == Status.OK) | (self.scores.codes == Status.DEGRADED)
-        return scored
+        return self.scores.scored
 
 
 def backtest(
     model: Model,
     history: History,
     sink: BlockSink | None = None,
-    progress: Callable[[str, float], None] | None = None,
+    progress: OnProgress = no_progress,
 ) -> Backtest:
     """The history has the model's columns. `sink` gets each block's first row number, values and results."""
     scorer, scores, blamed = Scorer(model, watch_frozen=True), Scores.empty(len(history)), []
@@ -53,8 +53,7 @@ def backtest(
             blamed.append(top_blame(model, values[row], block.contributions[row], block.expected[row]))
         if sink:
             sink(start, values, block)
-        if progress:
-            progress("scoring", (start + len(values)) / len(history))
+        progress("scoring", (start + len(values)) / len(history))
     starts, stops = runs(scores.alarm)
     episodes = list(map(Episode, starts.tolist(), stops.tolist(), blamed))
     return Backtest(model, history, scores, episodes)

@@ -62,7 +62,7 @@ def summarise(test: Backtest, faults: Sequence[str] = (), timezone: str | None =
     return Summary(
         rows=len(scores),
         statuses=dict(zip(STATUS_NAMES, map(int, counts), strict=True)),
-        exceed_share=_share(scores.exceeds[test.scored]),
+        exceed_share=_share(scores.exceeds[test.scores.scored]),
         alarm_share=float(scores.alarm.mean()),
         alarms=[describe_alarm(test, episode) for episode in test.episodes],
         evaluation=evaluate(test, period_rows(test.history, faults, timezone)) if faults else None,
@@ -85,7 +85,7 @@ def describe_alarm(test: Backtest, episode: Episode) -> Alarm:
 
 
 def evaluate(test: Backtest, faulty: Flags) -> Evaluation:
-    normal, period = test.scored & ~faulty, test.history.period
+    normal, period = test.scores.scored & ~faulty, test.history.period
     false_alarms = sum(not faulty[episode.start] for episode in test.episodes)
     days = int(normal.sum()) * period / 86_400 if period else 0
     return Evaluation(

@@ -32,7 +32,7 @@ def run(args: argparse.Namespace) -> int:
         new_data = load_history(args.data, args, model=new)
     tests = backtest(old, old_data, progress=Progress()), backtest(new, new_data, progress=Progress())
     for path, test in zip((args.old, args.new), tests, strict=True):
-        if not test.scored.any():
+        if not test.scores.scored.any():
             raise InputError(f"{path} can score no row of this data, so there is nothing to compare")
     result = compare(*tests, args.faults, args.timezone)
     if args.json:

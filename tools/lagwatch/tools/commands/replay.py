@@ -31,10 +31,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from lagwatch.shared_format import load
+    from lagwatch.shared_format.results import SCORED_NAMES
 
     prove = _prove_journal if len(args.data) == 1 and is_journal(args.data[0]) else _prove_files
     statuses, difference = prove(load(args.model), args)
-    if difference is None and not statuses["ok"] + statuses["degraded"]:
+    if difference is None and not any(statuses[name] for name in SCORED_NAMES):
         difference = f"None of the {statuses.total():,} rows could be scored, so nothing is proved"
     if args.json:
         print_json({"rows": statuses.total(), "statuses": statuses, "difference": difference})

@@ -13,7 +13,6 @@ from lagwatch.shared_format.names import fold_name, match_names
 from lagwatch.shared_format.readings import is_reading
 from lagwatch.trainer.history.logs import OFFS, ONS, WORDS, Log
 from lagwatch.trainer.history.options import Wanted
-from lagwatch.trainer.history.store import spans
 from lagwatch.trainer.history.words import listing, split_unit
 
 
@@ -42,8 +41,12 @@ def _all_tags(logs: list[Log]) -> list[str]:
 
 def _renamed(logs: list[Log], names: dict[str, str]) -> list[Log]:
     """Tags that have no new name are dropped."""
-    kept = [log.select([at for at, tag in enumerate(log.tags) if tag in names]) for log in logs]
-    return [replace(log, tags=tuple(names[tag] for tag in log.tags)) for log in kept if log.tags]
+    return [replace(log, tags=tuple(names[tag] for tag in log.tags)) for log in _only(logs, names)]
+
+
+def _only(logs: list[Log], tags: Collection[str]) -> list[Log]:
+    kept = [log.select([at for at, tag in enumerate(log.tags) if tag in tags]) for log in logs]
+    return [log for log in kept if log.tags]
 
 
 def _with_one_spelling(logs: list[Log]) -> list[Log]:
@@ -110,9 +113,8 @@ def _switches(logs: list[Log], known: Collection[str]) -> frozenset[str]:
         for tag in ons
         if (ons[tag] and (offs[tag] or ons[tag] > others[tag])) or (offs[tag] and tag in known)
     }
-    for log in _renamed(logs, {tag: tag for tag in found}):
-        for span in spans(len(log), log.counts.shape[1]):
-            block = log.read(np.arange(span.start, span.stop))
+    for log in _only(logs, found):
+        for _, block in log.blocks():
             is_analog = (is_reading(block) & (block != 0) & (block != 1)).any(axis=0)
             found -= {log.tags[at] for at in np.flatnonzero(is_analog)}
     return frozenset(found)
@@ -128,7 +130,7 @@ def _without_text(logs: list[Log], notes: list[str]) -> list[Log]:
     tags = _all_tags(logs)
     if text := [tag for tag in tags if tag in wordy - numeric]:
         notes.append(f"set aside, as they hold no numbers: {listing(text, 50)}")
-    return _renamed(logs, {tag: tag for tag in set(tags) - set(text)}) if numeric else []
+    return _only(logs, set(tags) - set(text)) if numeric else []
 
 
 def _without_repeats(log: Log, tags: set[str]) -> Log:
@@ -139,8 +141,7 @@ def _without_repeats(log: Log, tags: set[str]) -> Log:
         if first.setdefault(tag, at) == at or tag not in tags:
             kept.append(at)
             continue
-        for span in spans(len(log), log.counts.shape[1]):
-            pair = log.select([first[tag], at]).read(np.arange(span.start, span.stop))
+        for _, pair in log.select([first[tag], at]).blocks():
             if not np.array_equal(pair[:, 0], pair[:, 1], equal_nan=True):
                 raise InputError(
                     f"{log.source}: two columns with different values are named {tag}; rename one"

@@ -1,6 +1,6 @@
 """The two ways in: files, and tables that are already in memory."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -12,6 +12,7 @@ import numpy as np
 from lagwatch.shared_format.arrays import Floats
 from lagwatch.shared_format.errors import InputError
 from lagwatch.shared_format.model import unnamed_columns
+from lagwatch.shared_format.progress import OnProgress, no_progress
 from lagwatch.trainer.history.options import ReadOptions, Wanted
 from lagwatch.trainer.history.table import History
 
@@ -26,7 +27,7 @@ def read_history(
     optional: Collection[str] = (),
     switches: Collection[str] = (),
     period: float | None = None,
-    progress: Callable[[str, float], None] | None = None,
+    progress: OnProgress = no_progress,
 ) -> History:
     """One table from any number of files.
 
@@ -40,8 +41,7 @@ def read_history(
         raise InputError("no file was given")
     pipeline = Pipeline(options, Wanted(tags, optional, switches, period), len(files))
     for path in files:
-        report = partial(progress or _quiet, f"reading {path.name}")
-        pipeline.add(str(path), partial(open_source, path, options), report)
+        pipeline.add(str(path), partial(open_source, path, options), progress)
     return pipeline.finish()
 
 
@@ -71,7 +71,7 @@ def _from_frame(data: Any, options: ReadOptions) -> History:
     from lagwatch.trainer.history.sources.frames import memory_frame
 
     pipeline = Pipeline(options, Wanted())
-    pipeline.add("the frame", partial(memory_frame, data), partial(_quiet, ""))
+    pipeline.add("the frame", partial(memory_frame, data))
     return pipeline.finish()
 
 
@@ -89,7 +89,3 @@ def _as_table(data: Any) -> Floats:
             f"the data must have rows of samples and columns of tags; its shape is {values.shape}"
         )
     return values
-
-
-def _quiet(stage: str, share: float) -> None:
-    pass

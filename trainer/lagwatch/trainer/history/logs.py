@@ -1,15 +1,20 @@
 """Values as they were logged, before they are put in order and on a grid."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lagwatch.shared_format.arrays import Floats, Integers
 from lagwatch.shared_format.model import MAX_MAGNITUDE
 from lagwatch.shared_format.readings import is_reading
 from lagwatch.trainer.history.store import RowWriter, blocks_in_memory, take
-from lagwatch.trainer.history.table import Rows
+from lagwatch.trainer.history.table import Rows, spans
+
+# The number of each record's tag in a long table. numpy sorts 16 bits in linear time.
+Series: TypeAlias = NDArray[np.uint16]
 
 NO_TIME = np.iinfo(np.int64).min
 
@@ -38,13 +43,18 @@ class Log:
     def __len__(self) -> int:
         return len(self.table)
 
+    @property
+    def width(self) -> int:
+        """Of the table, which may have more columns than the log has tags."""
+        return int(self.counts.shape[1])
+
     def count(self, kind: int) -> Integers:
         return self.counts[kind, list(self.columns)]
 
     @property
     def is_plain(self) -> bool:
         """The table is just these tags, as numbers or NaN."""
-        return self.columns == tuple(range(self.counts.shape[1])) and not self.counts[WORDS:].any()
+        return self.columns == tuple(range(self.width)) and not self.counts[WORDS:].any()
 
     def with_words_blanked(self) -> Self:
         """In place, which saves copying the table. One that is on disk or has switches is left as it is."""
@@ -70,12 +80,16 @@ class Log:
         block = take(self.table, rows)
         if self.columns != tuple(range(block.shape[1])):
             block = block.take(self.columns, axis=1)
-        for at in np.flatnonzero(self.count(WORDS) + self.count(ONS) + self.count(OFFS)):
+        for at in np.flatnonzero(self.counts[WORDS:, self.columns].any(axis=0)):
             column = block[:, at]
             if self.tags[at] in self.switches:
                 column[column == ON], column[column == OFF] = 1, 0
             column[np.abs(column) > MAX_MAGNITUDE] = BAD
         return block
+
+    def blocks(self) -> Iterator[tuple[slice, Floats]]:
+        for span in spans(len(self), self.width):
+            yield span, self.read(np.arange(span.start, span.stop))
 
 
 class LogWriter:

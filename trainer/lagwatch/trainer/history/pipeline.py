@@ -12,10 +12,11 @@ from lagwatch.shared_format.clock import SECOND, format_instant, to_microseconds
 from lagwatch.shared_format.errors import InputError
 from lagwatch.shared_format.model import MAX_COLUMNS
 from lagwatch.shared_format.period import is_same
+from lagwatch.shared_format.progress import OnProgress, no_progress
 from lagwatch.trainer.history.cells.clock import order_in
 from lagwatch.trainer.history.cells.date_order import choose_order, possible_orders
 from lagwatch.trainer.history.columns import choose_tags
-from lagwatch.trainer.history.extract import Extract, extract
+from lagwatch.trainer.history.extract import extract
 from lagwatch.trainer.history.limits import check_size
 from lagwatch.trainer.history.logs import BLANKS, Log, LogWriter
 from lagwatch.trainer.history.options import ReadOptions, Wanted
@@ -29,6 +30,7 @@ from lagwatch.trainer.history.sources.source import Source
 from lagwatch.trainer.history.sources.workbook import Workbook
 from lagwatch.trainer.history.store import LONE_TABLE_BYTES, Shelf
 from lagwatch.trainer.history.table import History
+from lagwatch.trainer.history.table_reader import Extract
 
 
 def open_source(path: Path, options: ReadOptions) -> Source:
@@ -64,7 +66,7 @@ class Pipeline:
             raise InputError(f"{name}: {error}") from None
         self._notes += [f"{name}: {note}" for note in notes]
 
-    def add(self, name: str, opener: Callable[[], Source], progress: Callable[[float], None]) -> None:
+    def add(self, name: str, opener: Callable[[], Source], progress: OnProgress = no_progress) -> None:
         with self._about(name) as notes:
             room = LONE_TABLE_BYTES if self.sources == 1 else 0
             for table in extract(opener(), self.options, room, notes, progress):
@@ -126,7 +128,7 @@ class Pipeline:
         for days in dates:
             table = self._extracts.pop(0)  # so that its raw times are freed
             with self._about(table.name) as notes:
-                logs += table.logs(stated or choose_order(days, proven), self.options.timezone, notes)
+                logs += table.logs(stated or choose_order(days, proven), notes)
         return logs
 
     def _on_grid(self, logs: list[Log], tags: tuple[str, ...], period: float | None, dated: bool) -> History:

@@ -5,14 +5,13 @@ import threading
 import weakref
 from abc import ABC, abstractmethod
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
 from itertools import accumulate
 
 import numpy as np
 
 from lagwatch.shared_format.arrays import Floats, Integers
 from lagwatch.shared_format.errors import JobError
-from lagwatch.trainer.history.table import BLOCK_CELLS, Rows
+from lagwatch.trainer.history.table import BLOCK_CELLS, Rows, spans
 
 MEMORY_BYTES = 2**27
 LONE_TABLE_BYTES = 3 * 2**28  # for the table of a job's only file
@@ -170,9 +169,3 @@ def blocks_in_memory(table: Rows) -> list[Floats]:
 
 def take(table: Rows, rows: Integers) -> Floats:
     return table.take(rows) if isinstance(table, _Stored) else table[:][rows]
-
-
-def spans(length: int, width: int) -> Iterator[slice]:
-    """Cuts a table into blocks of a size that is cheap to hold."""
-    rows = max(BLOCK_CELLS // max(width, 1), 1)
-    return (slice(start, min(start + rows, length)) for start in range(0, length, rows))

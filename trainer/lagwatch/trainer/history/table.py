@@ -36,8 +36,13 @@ class History:
     def __len__(self) -> int:
         return len(self.values)
 
-    def blocks(self, cells: int = BLOCK_CELLS) -> Iterator[tuple[int, Floats]]:
-        """Each block of about `cells` values, with the number of its first row."""
-        rows = max(cells // len(self.tags), 1)
-        for start in range(0, len(self), rows):
-            yield start, self.values[start : start + rows]
+    def blocks(self) -> Iterator[tuple[int, Floats]]:
+        """Each with the number of its first row."""
+        for span in spans(len(self), len(self.tags)):
+            yield span.start, self.values[span]
+
+
+def spans(length: int, width: int) -> Iterator[slice]:
+    """Cuts a table into blocks of a size that is cheap to hold."""
+    rows = max(BLOCK_CELLS // max(width, 1), 1)
+    return (slice(start, min(start + rows, length)) for start in range(0, length, rows))

@@ -75,15 +75,17 @@ _UNIT = re.compile(
     r"|[\w³²°]{1,6}/(?:h|hr|s|sec|min|d|day|l|kg|m[23²³]|cm2?)",
     re.IGNORECASE,
 )
+_WORD = re.compile(r"[^\W_]+")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _BRACKETED = re.compile(r"(.*?)\s*[\[(]([^\[\]()]*)[\])]")
 
 
 def squeeze(heading: str) -> str:
-    return re.sub(r"[\W_]+", "", heading.casefold())
+    return "".join(_WORD.findall(heading.casefold()))
 
 
 def words_of(heading: str) -> list[str]:
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).casefold())
+    return _WORD.findall(_HUMP.sub(" ", heading).casefold())
 
 
 def is_time_heading(heading: str) -> bool:

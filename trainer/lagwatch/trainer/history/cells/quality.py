@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Literal
 
 import polars as pl
 
@@ -43,7 +44,7 @@ def looks_like_quality(cells: Iterable[str]) -> bool:
 class Scheme:
     """Zero is bad in OPC DA but good in OPC UA and PI, so numbers need a scheme. Words do not."""
 
-    name: str  # "da", "ua", "listed" or "code"
+    name: Literal["da", "ua", "listed", "code"]
     good: frozenset[str | int] = frozenset()
 
     def accepts(self, cell: str) -> bool:
@@ -57,9 +58,10 @@ class Scheme:
         return _is_good_da(code) if self.name == "da" else code < 2**30
 
     def good_rows(self, cells: pl.Series) -> Flags:
-        distinct = cells.unique()
+        lengths, runs = cells.rle().struct.unnest()
+        distinct = runs.unique()
         good = distinct.filter([self.accepts(cell) for cell in _fold(distinct)])
-        return cells.is_in(good.implode(), nulls_equal=True).to_numpy()
+        return runs.is_in(good.implode(), nulls_equal=True).to_numpy().repeat(lengths.to_numpy())
 
 
 def _fold(cells: pl.Series) -> pl.Series:

@@ -1,6 +1,5 @@
 """One table's times as the file gave them, until the order of day and month is known."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +10,7 @@ from lagwatch.shared_format.errors import InputError
 from lagwatch.trainer.history.cells.clock import ZONED
 from lagwatch.trainer.history.cells.days import Day
 from lagwatch.trainer.history.cells.zones import to_utc
-from lagwatch.trainer.history.logs import NO_TIME
+from lagwatch.trainer.history.logs import NO_TIME, Series
 
 
 @dataclass(frozen=True)
@@ -19,7 +18,7 @@ class Stamps:
     micros: Integers  # after the start of each row's day
     keys: Integers  # of each row's day
     days: list[Day]
-    zone: Callable[[str | None], str | None]  # from --timezone, with what the heading says
+    zone: str | None  # from --timezone or the heading
     unitless: bool
 
     def dates(self) -> list[Day]:
@@ -28,9 +27,9 @@ class Stamps:
             return []
         return [self.days[key] for key in np.flatnonzero(np.bincount(self.keys)) if key > ZONED]
 
-    def resolve(self, order: str, zone: str | None, series: Integers | None, notes: list[str]) -> Integers:
+    def resolve(self, order: str, series: Series | None, notes: list[str]) -> Integers:
         """Microseconds since 1970 UTC. `series` numbers the tag of each row of a long table."""
-        zone = self.zone(zone)
+        zone = self.zone
         if zone is None and (unknown := [day.unknown_zone for day in self.dates() if day.unknown_zone]):
             raise InputError(
                 f"{unknown[0]} is not one zone worldwide; give --timezone, as in America/Chicago"

@@ -9,10 +9,10 @@ from lagwatch.shared_format.arrays import Integers
 from lagwatch.shared_format.clock import DAY, HOUR, SECOND, format_instant
 from lagwatch.shared_format.errors import InputError
 from lagwatch.trainer.history.instants import find_zone
-from lagwatch.trainer.history.logs import NO_TIME
+from lagwatch.trainer.history.logs import NO_TIME, Series
 
 
-def to_utc(local: Integers, zone_name: str | None, series: Integers | None) -> Integers:
+def to_utc(local: Integers, zone_name: str | None, series: Series | None) -> Integers:
     """`local` is in file order, and `series` numbers the tag of each row of a long file.
 
     A time in the doubled hour is NO_TIME if the file passes through that hour only once.
@@ -62,7 +62,7 @@ def _both_readings(local: Integers, zone: str) -> tuple[Integers, Integers]:
     return early.dt.epoch("us").to_numpy(writable=True), late.dt.epoch("us").to_numpy()
 
 
-def _passes(local: Integers, rows: Integers, series: Integers | None) -> Integers:
+def _passes(local: Integers, rows: Integers, series: Series | None) -> Integers:
     """For each row of a doubled hour, oldest first: 1 or 2 for the pass that it belongs to, or 0."""
     if series is None:
         return _split(local[rows], np.ptp(rows) < len(rows))
@@ -89,7 +89,7 @@ def _split(times: Integers, together: bool | np.bool_) -> Integers:
     )
 
 
-def _steps_back(local: Integers, series: Integers | None) -> list[list[int]]:
+def _steps_back(local: Integers, series: Series | None) -> list[list[int]]:
     """Each earlier and later time that lie the wrong way round, in a file that is otherwise in order."""
     if (local[1:] >= local[:-1]).all():
         return []

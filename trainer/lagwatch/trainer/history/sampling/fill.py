@@ -8,7 +8,7 @@ from lagwatch.shared_format.arrays import Floats, Integers
 from lagwatch.trainer.history.limits import MAX_CELLS, check_size
 from lagwatch.trainer.history.logs import BAD, NO_TIME, Log, LogWriter
 from lagwatch.trainer.history.sampling.grid import Grid
-from lagwatch.trainer.history.store import spans
+from lagwatch.trainer.history.table import spans
 
 
 def fill_grid(tracks: list[Log], tags: tuple[str, ...], grid: Grid) -> Log:
@@ -45,25 +45,27 @@ def _places(logs: list[Log], tags: tuple[str, ...]) -> list[list[int]]:
 def _grid_blocks(tracks: list[Log], tags: tuple[str, ...], grid: Grid) -> Iterator[Floats]:
     places = _places(tracks, tags)
     gaps: Integers = np.r_[NO_TIME, grid.gaps]
-    for span in spans(len(grid.ticks), max(len(tags), *(track.counts.shape[1] for track in tracks))):
+    for span in spans(len(grid.ticks), max(len(tags), *(track.width for track in tracks))):
         ticks = grid.ticks[span]
         last_gap = gaps[np.searchsorted(gaps, ticks, side="right") - 1]
-        block = np.full((len(ticks), len(tags)), np.nan)
-        for track, columns, keys, hold in zip(tracks, places, grid.keys, grid.holds, strict=True):
-            picks = np.searchsorted(keys, ticks, side="right") - 1
-            rows = np.flatnonzero((picks >= 0) & (ticks - keys[picks] <= hold) & (keys[picks] > last_gap))
-            if track.tags == tags:
-                block[rows] = track.read(picks[rows])
-            else:
-                block[rows[:, None], columns] = track.read(picks[rows])
-        yield block
+        # Tracks fill columns, and that is several times faster if each column's cells lie together.
+        block = np.full((len(ticks), len(tags)), np.nan, order="C" if len(tracks) == 1 else "F")
+        for at, (track, keys, hold) in enumerate(zip(tracks, grid.keys, grid.holds, strict=True)):
+            if not at or keys is not grid.keys[at - 1] or hold != grid.holds[at - 1]:
+                picks = np.searchsorted(keys, ticks, side="right") - 1
+                stale = np.flatnonzero((picks < 0) | (ticks - keys[picks] > hold) | (keys[picks] <= last_gap))
+                picks = picks.clip(0)
+            values = track.read(picks)
+            values[stale] = np.nan
+            block[:, slice(None) if track.tags == tags else places[at]] = values
+        yield np.ascontiguousarray(block)
 
 
 def _stacked_blocks(logs: list[Log], tags: tuple[str, ...]) -> Iterator[Floats]:
     for log, columns in zip(logs, _places(logs, tags), strict=True):
         if log is not logs[0]:
             yield np.full((1, len(tags)), np.nan)
-        for span in spans(len(log), max(len(tags), log.counts.shape[1])):
+        for span in spans(len(log), max(len(tags), log.width)):
             block = np.full((span.stop - span.start, len(tags)), np.nan)
             block[:, columns] = log.read(np.arange(span.start, span.stop))
             yield block

@@ -13,7 +13,7 @@ from lagwatch.shared_format.period import steady_step
 from lagwatch.trainer.history.cells.zones import may_come_twice
 from lagwatch.trainer.history.limits import MAX_RECORDS, check_size
 from lagwatch.trainer.history.logs import BAD, BLANKS, NO_TIME, Log, LogWriter, single_log
-from lagwatch.trainer.history.store import spans
+from lagwatch.trainer.history.table import spans
 from lagwatch.trainer.history.words import listing, unit_key
 
 _MOST_STRAYS = 5
@@ -89,7 +89,7 @@ def _join(parts: list[Log]) -> Log:
         np.flatnonzero(np.r_[True, times[1:] != times[:-1], True]) if len(times) else np.zeros(1, np.int64)
     )
     writer = LogWriter(len(parts[0].tags))
-    for span in spans(len(starts) - 1, max(part.counts.shape[1] for part in parts)):
+    for span in spans(len(starts) - 1, max(part.width for part in parts)):
         rows = slice(starts[span.start], starts[span.stop])
         block = _read_across(parts, order[rows])
         if len(block) > span.stop - span.start:
@@ -145,8 +145,8 @@ def split_on_change(track: Log, *, always: bool) -> list[Log]:
     filled = len(track) * len(track.tags) - int(track.count(BLANKS).sum())
     check_size(filled, MAX_RECORDS, "values logged on change", "export a shorter time")
     pieces: list[list[tuple[Integers, Floats]]] = [[] for _ in track.tags]
-    for span in spans(len(track), track.counts.shape[1]):
-        for own, column in zip(pieces, track.read(np.arange(span.start, span.stop)).T, strict=True):
+    for span, block in track.blocks():
+        for own, column in zip(pieces, block.T, strict=True):
             logged = ~np.isnan(column)
             own.append((times[span][logged], column[logged]))
     singles = (

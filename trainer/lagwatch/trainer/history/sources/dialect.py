@@ -12,6 +12,9 @@ from lagwatch.trainer.history.sources.source import PADDING
 
 WHITESPACE = " "
 _SEPARATORS = ("\t", ";", "|", ",", WHITESPACE)
+_SAMPLE_LINES = 24
+_SAMPLE_CHARACTERS = 2000
+_DIGIT = re.compile(r"\d")
 
 # Between spaces, a date and the time after it are still one cell, and so is the heading "Date Time".
 _DATE = r"[0-9]{1,4}(?:[-./][0-9A-Za-z]{1,4}[-./]| [A-Za-z]{3,9} )[0-9]{2,4}"
@@ -24,19 +27,22 @@ def find_separator(lines: Sequence[str]) -> str:
     """The first separator that cuts the lines into numbers and times about as well as any."""
     if stated := re.match(r'"?sep=(.)', lines[0], re.IGNORECASE):
         return stated[1]
-    sample = [line[:2000] for line in lines if re.search(r"\d", line)][-24:]
-    scores = {separator: _score(sample, separator) for separator in _SEPARATORS}
+    sample = [line[:_SAMPLE_CHARACTERS] for line in lines if _DIGIT.search(line)][-_SAMPLE_LINES:]
+    scores: dict[str, float] = {}
+    for separator in _SEPARATORS:
+        scores[separator] = _score(sample, separator)
+        if scores[separator] == 1:  # none can do better
+            break
     best = max(scores.values())
     return next(separator for separator, score in scores.items() if score >= best / 2) if best else ","
 
 
 def is_row_with_another_separator(cell: str, width: int) -> bool:
+    line = cell[:_SAMPLE_CHARACTERS]
     return any(
-        len(split_line(cell[:2000], separator)) >= min(max(width, 3), 12)
-        and _score([cell[:2000]], separator) > least
-        for separator, least in zip(
-            _SEPARATORS, (0.3, 0.3, 0.3, 0.3, 0.6), strict=True
-        )  # prose has spaces too
+        len(split_line(line, separator)) >= min(max(width, 3), 12)
+        and _score([line], separator) > (0.6 if separator == WHITESPACE else 0.3)  # prose has spaces too
+        for separator in _SEPARATORS
     )
 
 
@@ -60,10 +66,13 @@ def split_head(lines: Sequence[str], separator: str) -> tuple[list[list[str]], l
     """The rows, and the number of lines before each: a quoted heading may run over several."""
     if separator != WHITESPACE:
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        parsed = [
-            ([" ".join(cell.strip(PADDING).splitlines()) for cell in row], reader.line_num) for row in reader
-        ]
-        return [row for row, _ in parsed], [0, *(end for _, end in parsed)]
+        rows, before = [], [0]
+        for row in reader:
+            cells = [cell.strip(PADDING) for cell in row]
+            is_one_line = reader.line_num == before[-1] + 1
+            rows.append(cells if is_one_line else [" ".join(cell.splitlines()) for cell in cells])
+            before.append(reader.line_num)
+        return rows, before
     rows = [split_line(line, separator) for line in lines]
     widths = sorted(len(row) for row in rows if row)
     width = widths[len(widths) // 2] if widths else 0

@@ -10,7 +10,7 @@ import polars as pl
 
 from lagwatch.shared_format.errors import InputError
 from lagwatch.trainer.history.sources.source import HEAD_ROWS, Chunk
-from lagwatch.trainer.history.store import spans
+from lagwatch.trainer.history.table import spans
 from lagwatch.trainer.history.words import is_time_heading
 
 QUERY_CELLS = 2**24

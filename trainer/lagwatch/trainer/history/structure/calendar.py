@@ -54,7 +54,7 @@ def find_parts(columns: Sequence[Column], date: Column | None) -> Parts | None:
     if clock and all(_mostly(part, _SIXTY) for part in clock):
         return Parts(dates, clock)
     for column in columns:
-        is_clock = column is not date and words.is_time_heading(column.heading)
+        is_clock = column is not date and column.is_named_time
         # With four digits or fewer throughout, 930 may be 09:30 or 00:09:30.
         if is_clock and _mostly(column, _CLOCK_DIGITS) and any(len(cell) > 4 for cell in column.cells):
             return Parts(dates, [column], run_together=True)

@@ -2,8 +2,10 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
+from functools import cached_property
+from itertools import islice, zip_longest
 
 from lagwatch.shared_format.errors import InputError
 from lagwatch.shared_format.spreadsheet import from_text
@@ -20,17 +22,36 @@ _SAMPLE = 9
 Row = list[str]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Column:
     place: int
     heading: str
     unit: str
     kind: str  # what most of its first cells are: one of TIME_KINDS, "number", "text" or "empty"
-    cells: list[str]  # the first ones, empty or not
+    cells: Sequence[str]  # the first ones, empty or not
 
-    @property
+    @cached_property
     def word(self) -> str:
         return words.squeeze(self.heading)
+
+    @cached_property
+    def is_named_time(self) -> bool:
+        return words.is_time_heading(self.heading)
+
+    @cached_property
+    def stem_and_suffix(self) -> tuple[str, str]:
+        return words.split_suffix(self.heading)
+
+    @property
+    def is_void(self) -> bool:
+        return not self.heading and self.kind == "empty"
+
+    def numbers(self) -> list[float]:
+        """None of them, unless all the first cells are plain numbers."""
+        try:
+            return [float(cell.replace(",", ".")) for cell in self.cells]
+        except ValueError:
+            return []
 
 
 @dataclass(frozen=True)
@@ -43,11 +64,14 @@ class Header:
 def find_header(source: Source) -> Header:
     rows = source.head
     check_size(max(map(len, rows), default=0), MAX_FILE_COLUMNS, "columns", "export fewer tags")
-    body = rows[1:] if source.has_schema else [row for row in rows if any(map(_is_data_cell, row))]
+    body = (
+        rows[1:]
+        if source.has_schema
+        else [row for row in rows if any(map(is_number, row)) or any(map(time_kind, row))]
+    )
     if not body:
         raise InputError("there are no rows of numbers")
-    width = len(rows[0]) if source.has_schema else max(map(len, body))
-    kinds = [_kind_of(body, place) for place in range(width)]
+    kinds = [_kind_of(cells) for cells in zip_longest(*reversed(body), fillvalue="")]
     header, start = (0, 1) if source.has_schema else _locate(rows, kinds)
     headings = [] if header is None else _headings(rows[header], source.has_schema)
     units = next((row for at, row in enumerate(rows[:start]) if at != header and _is_unit_row(row)), [])
@@ -58,11 +82,12 @@ def find_header(source: Source) -> Header:
         headings = _checked(_under_tags(headings, rows[:header]), kinds, source.separator)
     # Cells past the header must be empty, as after a trailing separator.
     width = max(len(headings), Counter(map(len, data)).most_common(1)[0][0])
+    cells = list(zip_longest(*data, fillvalue="")) + [("",) * len(data)] * width
     columns = []
     for place, kind in enumerate((kinds + ["empty"] * width)[:width]):
         heading, unit = _cell(headings, place), _cell(units, place)
         unit = words.split_unit(unit)[1] or unit or words.split_unit(heading)[1]
-        columns.append(Column(place, heading, unit, kind, [_cell(row, place) for row in data]))
+        columns.append(Column(place, heading, unit, kind, cells[place]))
     for at, row in enumerate(rows[start:], start + 1) if header is not None else ():
         if any(row[len(headings) : width]) and any(map(is_number, row)):
             raise too_many_cells(at, width, len(headings))
@@ -96,15 +121,10 @@ def _cell(row: Row, place: int) -> str:
     return row[place] if place < len(row) else ""
 
 
-def _is_data_cell(cell: str) -> bool:
-    return is_number(cell) or time_kind(cell) is not None
-
-
-def _kind_of(body: list[Row], place: int) -> str:
-    """From the last rows of the head, as the first ones may be titles."""
-    cells = islice(filter(None, (_cell(row, place) for row in reversed(body))), 3 * _SAMPLE)
+def _kind_of(cells: Sequence[str]) -> str:
+    """`cells` run from the last row of the head upwards, as the first rows may be titles."""
     kinds: Counter[str] = Counter()
-    for cell in cells:
+    for cell in islice(filter(None, cells), 3 * _SAMPLE):
         kinds["number" if is_number(cell) else time_kind(cell) or "text"] += 1
         if kinds["number"] == _SAMPLE:
             break

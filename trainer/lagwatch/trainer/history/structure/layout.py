@@ -11,9 +11,9 @@ from lagwatch.trainer.history.cells.numbers import is_number
 from lagwatch.trainer.history.cells.quality import looks_like_quality
 from lagwatch.trainer.history.options import ReadOptions
 from lagwatch.trainer.history.structure.header import TIME_KINDS, Column, Header
-from lagwatch.trainer.history.structure.time_columns import TimeColumns, find_time, time_in
+from lagwatch.trainer.history.structure.time_columns import TimeColumns, find_time, rises_or_falls, time_in
 
-_FLAGS = words.VALID_FLAG | words.DOUBT_FLAG
+_JUDGES = words.QUALITY | words.VALID_FLAG | words.DOUBT_FLAG
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Layout:
 
 
 def find_layouts(header: Header, name: str, options: ReadOptions, notes: list[str]) -> list[Layout]:
-    columns = [column for column in header.columns if column.heading or column.kind != "empty"]
+    columns = [column for column in header.columns if not column.is_void]
     if not header.present:  # then only its place names a column, even one that starts empty
         columns = header.columns[columns[0].place : columns[-1].place + 1]
     if options.time_column is None and (pairs := _pairs(columns, options)):
@@ -66,10 +66,15 @@ def find_layouts(header: Header, name: str, options: ReadOptions, notes: list[st
     return [Layout(time, values, tags, qualities=qualities)]
 
 
+def is_one_series(values: list[Column]) -> bool:
+    """A lone column headed Value: the file holds one tag, and is named after it."""
+    return len(values) == 1 and values[0].word in words.VALUE
+
+
 def _names(values: list[Column], has_header: bool, file_name: str) -> list[str]:
     if not has_header:
         return list(unnamed_columns(len(values)))
-    if [column.word in words.VALUE for column in values] == [True]:  # one file for each tag
+    if is_one_series(values):
         return [Path(file_name.removesuffix(".gz")).stem]
     return [column.heading or f"column {column.place + 1}" for column in values]
 
@@ -87,7 +92,7 @@ def _is_bookkeeping(column: Column, has_header: bool, time: TimeColumns | None) 
     numbers = [int(cell) for cell in cells]
     if not column.word:
         return column.place == 0 and len(set(numbers)) == len(numbers)
-    return sorted(set(numbers)) in (numbers, numbers[::-1])
+    return rises_or_falls(numbers)
 
 
 def _quality_columns(columns: list[Column]) -> dict[int, list[int]]:
@@ -97,10 +102,10 @@ def _quality_columns(columns: list[Column]) -> dict[int, list[int]]:
     bare = []
     for column in columns:
         stem, word = words.split_suffix(words.without_count(column.heading))
-        if column.word in words.QUALITY | _FLAGS or not stem:
-            if (word in words.QUALITY | _FLAGS or stem or not word) and _holds_quality(column, owned=False):
+        if column.word in _JUDGES or not stem:
+            if (word in _JUDGES or stem or not word) and _holds_quality(column, owned=False):
                 bare.append(column.place)
-        elif stem in owners and word in words.QUALITY | _FLAGS and _holds_quality(column, owned=True):
+        elif stem in owners and word in _JUDGES and _holds_quality(column, owned=True):
             judges[column.place] = [owners[stem]]
     values = [column.place for column in columns if column.place not in judges and column.place not in bare]
     for place in bare:
@@ -130,7 +135,7 @@ def _holds_quality(column: Column, *, owned: bool) -> bool:
 
 
 def _long(time: TimeColumns, rest: list[Column], has_header: bool) -> Layout | None:
-    qualities = [column for column in rest if column.word in words.QUALITY | _FLAGS]
+    qualities = [column for column in rest if column.word in _JUDGES]
     rest = [column for column in rest if column not in qualities]
     numbers = [column for column in rest if column.kind == "number" and not time.is_echo(column)]
     texts = [column for column in rest if column.kind == "text" and column.word not in words.UNIT]
@@ -172,7 +177,7 @@ def _pairs(columns: list[Column], options: ReadOptions) -> list[Layout]:
         return []
     by_suffix: dict[str, dict[str, Column]] = {}
     for column in columns:
-        stem, suffix = words.split_suffix(column.heading)
+        stem, suffix = column.stem_and_suffix
         role = "time" if column in stamps else "value" if suffix in words.VALUE else suffix
         by_suffix.setdefault(stem, {})[role] = column
     named = {stem: group for stem, group in by_suffix.items() if stem and {"time", "value"} <= group.keys()}
@@ -186,7 +191,7 @@ def _pairs(columns: list[Column], options: ReadOptions) -> list[Layout]:
         stamps, [*(stamp.place for stamp in stamps[1:]), columns[-1].place + 1], strict=True
     ):
         group = [column for column in columns if stamp.place < column.place < end]
-        values = [column for column in group if words.split_suffix(column.heading)[1] not in words.QUALITY]
+        values = [column for column in group if column.stem_and_suffix[1] not in words.QUALITY]
         if len(values) != 1 or values[0].word in words.TAG:
             return []
         tag = values[0].heading if values[0].word and values[0].word not in words.VALUE else stamp.heading
@@ -196,10 +201,10 @@ def _pairs(columns: list[Column], options: ReadOptions) -> list[Layout]:
 
 def _is_tag_time(column: Column) -> bool:
     """A numeric time such as FI101_TIMESTAMP."""
-    return words.is_time_heading(words.split_suffix(column.heading)[1]) and time_in(column) is not None
+    return words.is_time_heading(column.stem_and_suffix[1]) and time_in(column) is not None
 
 
 def _pair(stamp: Column, value: Column, tag: str, group: list[Column], options: ReadOptions) -> Layout:
-    qualities = [column for column in group if words.split_suffix(column.heading)[1] in words.QUALITY]
+    qualities = [column for column in group if column.stem_and_suffix[1] in words.QUALITY]
     time = TimeColumns([stamp], options.time_format or time_in(stamp))
     return Layout(time, [value], [tag], qualities=[(column, [0]) for column in qualities])

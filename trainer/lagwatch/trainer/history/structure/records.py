@@ -1,20 +1,24 @@
 """Gathers the rows of a long table (tag, time, value) and deals them out by tag."""
 
 from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from lagwatch.shared_format.arrays import Floats, Integers
 from lagwatch.shared_format.errors import InputError
 from lagwatch.shared_format.spreadsheet import from_text
 from lagwatch.trainer.history import words
 from lagwatch.trainer.history.limits import MAX_FILE_COLUMNS, check_size
-from lagwatch.trainer.history.logs import BAD, Log, single_log
+from lagwatch.trainer.history.logs import BAD, Log, Series, single_log
 from lagwatch.trainer.history.sources.source import Chunk
 from lagwatch.trainer.history.structure.layout import Layout
 
 _JOINT = "\x1f"
+_CACHED_ROWS = 2**16
 
 
 def first_filled(values: Floats) -> Floats:
@@ -29,39 +33,65 @@ class Records:
     def __init__(self, layout: Layout) -> None:
         self._keys = [column.place for column in layout.keys]
         self._unit = layout.unit.place if layout.unit else None
-        self._numbers: dict[str, int] = {}
-        self._units: dict[int, str] = {}
-        self._series: list[Integers] = []
+        self._numbers: dict[tuple[str, ...], int] = {}
+        self._units: dict[tuple[str, ...], str] = {}
+        self._series: list[Series] = []
         self._values: list[Floats] = []
 
     def append(self, chunk: Chunk, values: Floats) -> None:
-        parts = [chunk.text(place) for place in self._keys]
-        keys = pl.select(pl.concat_str(parts, separator=_JOINT)).to_series()
-        if len(nameless := (keys == "").arg_true()):
-            raise InputError(f"line {chunk.lines[nameless[0]]} has a time but no tag; fill in the name")
-        for at in keys.arg_unique():
-            number = self._numbers.setdefault(keys[at], len(self._numbers))
-            if self._unit is not None and not self._units.get(number):
-                self._units[number] = str(chunk.cells[at, self._unit] or "").strip()
-        check_size(len(self._numbers), MAX_FILE_COLUMNS, "tags", "is the right column named tag?")
-        self._series.append(keys.replace_strict(self._numbers, return_dtype=pl.Int32).to_numpy())
+        parts = pl.nth(self._keys).cast(pl.String).fill_null("")
+        keys = chunk.cells.select(
+            pl.concat_str(parts, separator=_JOINT) if self._keys[1:] else parts
+        ).to_series()
+        is_first = np.zeros(len(keys), bool)
+        is_first[keys.arg_unique().to_numpy()] = True
+        numbers = self._register(chunk.only(is_first))
+        self._series.append(numbers[keys.cast(pl.Enum(keys.filter(is_first))).to_physical().to_numpy()])
         self._values.append(values[:, 0])
 
-    def series(self) -> Integers:
-        """The number of each record's tag."""
+    def _register(self, chunk: Chunk) -> Series:
+        """The number of each row's tag. This is slow, so it gets one row for each spelling."""
+        numbers = []
+        units = [""] * len(chunk.lines) if self._unit is None else chunk.text(self._unit).to_list()
+        keys = zip(*(chunk.text(place).to_list() for place in self._keys), strict=True)
+        for line, key, unit in zip(chunk.lines, keys, units, strict=True):
+            if not any(key):
+                raise InputError(f"line {line} has a time but no tag; fill in the name")
+            numbers.append(self._numbers.setdefault(key, len(self._numbers)))
+            self._units[key] = self._units.get(key) or unit
+        check_size(len(self._numbers), MAX_FILE_COLUMNS, "tags", "is the right column named tag?")
+        return np.array(numbers, np.uint16)
+
+    @cached_property
+    def series(self) -> Series:
         return np.concatenate(self._series)
 
     def logs(self, source: str, times: Integers) -> Iterator[Log]:
-        series, values = self.series(), np.concatenate(self._values)
-        order = np.argsort(series.astype(np.uint16), kind="stable")  # numpy sorts 16 bits in linear time
-        groups = np.split(order, np.cumsum(np.bincount(series))[:-1])
-        for number, (tag, rows) in enumerate(zip(self._tags(), groups, strict=True)):
+        own_times, own_values = self._dealt(times, np.concatenate(self._values))
+        for tag, unit, *own in zip(self._tags(), self._units.values(), own_times, own_values, strict=True):
             if not tag.startswith("$RT_"):  # WinCC's marks for runtime events
-                yield single_log(source, tag, self._units.get(number, ""), times[rows], values[rows])
+                yield single_log(source, tag, unit, *own)
+
+    def _dealt(self, *columns: NDArray[Any]) -> list[list[NDArray[Any]]]:
+        """Each column cut up by tag, in the order of the rows."""
+        tags = len(self._numbers)
+        # Within a stretch that fits the cache, gathering is several times faster.
+        rows = max(_CACHED_ROWS, 500 * tags)
+        counts = np.bincount(self.series)
+        free = np.cumsum(counts) - counts
+        dealt = [np.empty_like(column) for column in columns]
+        for start in range(0, len(self.series), rows):
+            series = self.series[start : start + rows]
+            order, here = np.argsort(series, kind="stable"), np.bincount(series, minlength=tags)
+            places = np.arange(len(series)) + np.repeat(free - (np.cumsum(here) - here), here)
+            for column, target in zip(columns, dealt, strict=True):
+                target[places] = column[start : start + rows][order]
+            free += here
+        return [np.split(target, free[:-1]) for target in dealt]
 
     def _tags(self) -> list[str]:
         """One key column if it tells all tags apart, else all those that vary, as in pump1.flow."""
-        columns = list(zip(*(key.split(_JOINT) for key in self._numbers), strict=True))
+        columns = list(zip(*self._numbers, strict=True))
         for names in columns:
             if len(set(names)) == len(names) and all(names) and words.squeeze(names[0]) not in words.VALUE:
                 return [from_text(name) for name in names]

@@ -15,7 +15,7 @@ from lagwatch.trainer.history.cells.numbers import is_number
 from lagwatch.trainer.history.sources.dialect import WHITESPACE, is_row_with_another_separator
 from lagwatch.trainer.history.sources.source import Chunk, Source, too_many_cells
 from lagwatch.trainer.history.structure.header import Header
-from lagwatch.trainer.history.structure.layout import Layout
+from lagwatch.trainer.history.structure.layout import Layout, is_one_series
 
 
 class RowScreen:
@@ -25,11 +25,8 @@ class RowScreen:
         self._headings = [column.heading for column in header.columns]
         self._preamble = {_filled(row) for row in source.head[: header.start]}
         self._last = max(column.place for column in layout.columns)
-        named = [column.place for column in header.columns if column.heading or column.kind != "empty"]
+        named = [column.place for column in header.columns if not column.is_void]
         self._beyond = range(max(named) + 1, len(header.columns))  # after a trailing separator
-        self._is_one_series = not layout.keys and [
-            column.word in words.VALUE for column in layout.values
-        ] == [True]
         self._left_out: list[int] = []  # lines with numbers but no time
         self._cut_off: int | None = None
 
@@ -77,7 +74,7 @@ class RowScreen:
 
     def _check_untimed(self, line: int, row: list[str]) -> None:
         if self._is_header(line, row):
-            if self._is_one_series:
+            if not self._layout.keys and is_one_series(self._layout.values):
                 raise InputError(
                     f"line {line} starts another table, perhaps of another tag; put each tag in a file "
                     "named after it, or export a column of tag names"

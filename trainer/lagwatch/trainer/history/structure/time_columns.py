@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -15,7 +16,7 @@ from lagwatch.trainer.history.cells.days import MIDNIGHT
 from lagwatch.trainer.history.cells.numbers import is_number
 from lagwatch.trainer.history.options import ReadOptions
 from lagwatch.trainer.history.structure.calendar import Parts, digits_format, find_parts, is_digits_of_a_time
-from lagwatch.trainer.history.structure.header import Column
+from lagwatch.trainer.history.structure.header import TIME_KINDS, Column
 
 _LARGEST_ELAPSED = 1e10  # a larger count is a date in some form
 _ZONED = r"(Z|[+-]\d\d:\d\d)$"
@@ -48,7 +49,7 @@ class TimeColumns:
 
     def is_echo(self, column: Column) -> bool:
         """A further column that also tells the time, such as WinCC's Time_ms."""
-        is_named = words.is_time_heading(column.heading) and len(column.word) > 2
+        is_named = column.is_named_time and len(column.word) > 2
         is_part = column.word in ("year", "month", "day", "weekday", "hour", "minute", "second")
         return column in (self.milliseconds, self.offset) or is_named or is_part
 
@@ -132,9 +133,9 @@ def _named(columns: list[Column], name: str) -> list[Column]:
 
 def _likeliest(columns: list[Column], options: ReadOptions) -> list[Column]:
     def rank(column: Column) -> tuple[bool, ...]:
-        is_named = words.is_time_heading(column.heading)
+        is_named = column.is_named_time
         has_zone = "utc" in column.word or any(re.search(_ZONED, cell) for cell in column.cells[:1])
-        is_text = column.kind in ("stamp", "date", "clock")
+        is_text = column.kind in TIME_KINDS
         return is_named or not column.heading, is_text or bool(time_in(column)), is_text, has_zone
 
     candidates = [column for column in columns if _may_be_time(column, column is columns[0], options)]
@@ -142,43 +143,35 @@ def _likeliest(columns: list[Column], options: ReadOptions) -> list[Column]:
 
 
 def _may_be_time(column: Column, is_first: bool, options: ReadOptions) -> bool:
-    if column.kind in ("stamp", "date", "clock"):
+    if column.kind in TIME_KINDS:
         return True
     if is_first and options.time_format:
-        return column.kind == "text" or words.is_time_heading(column.heading) or not column.heading
+        return column.kind == "text" or column.is_named_time or not column.heading
     if column.kind != "number":
         # A time in a form that is not known must be refused, not set aside as text.
-        is_named = words.is_time_heading(column.heading) or (is_first and not column.heading)
+        is_named = column.is_named_time or (is_first and not column.heading)
         return is_named and any(re.search(r"\d\D+\d", cell) for cell in column.cells)
-    if words.is_time_heading(column.heading):
+    if column.is_named_time:
         # T may be a temperature, and TS a speed switch.
         return len(column.word) > 2 or time_in(column) is not None or _is_in_order(column)
-    is_epoch = time_in(column) not in (None, "excel") or (not column.heading and time_in(column) is not None)
+    if not is_first or (form := time_in(column)) is None or (form == "excel" and column.heading):
+        return False
     mentions_time = not column.heading or "time" in column.word or column.word in words.ROW_NUMBER
     # A totaliser may reach the size of epoch seconds, but not of milliseconds.
-    return (
-        is_first
-        and is_epoch
-        and (mentions_time or time_in(column) not in ("s", "wincc"))
-        and _is_in_order(column)
-    )
+    return (mentions_time or form not in ("s", "wincc")) and _is_in_order(column)
 
 
-def _numbers(column: Column) -> list[float]:
-    """None of them, unless all the first cells are plain numbers."""
-    try:
-        return [float(cell.replace(",", ".")) for cell in column.cells]
-    except ValueError:
-        return []
+def rises_or_falls(numbers: Sequence[float]) -> bool:
+    return sorted(set(numbers)) in (numbers, numbers[::-1])
 
 
 def _is_in_order(column: Column) -> bool:
-    numbers = _numbers(column)
-    return len(numbers) > 2 and sorted(set(numbers)) in (numbers, numbers[::-1])
+    numbers = column.numbers()
+    return len(numbers) > 2 and rises_or_falls(numbers)
 
 
 def _wanders(column: Column) -> bool:
-    numbers = _numbers(column)
+    numbers = column.numbers()
     steps = Counter(later > earlier for earlier, later in pairwise(numbers) if later != earlier)
     return min(steps[True], steps[False]) > max(steps.total() / 5, 3)
 
@@ -196,14 +189,12 @@ def _with_partner(column: Column, columns: list[Column]) -> list[Column]:
 
 def _is_day_fraction(column: Column) -> bool:
     fraction = r"0([.,]\d+)?|\d[.,]?\d*[eE]-\d+"
-    return words.is_time_heading(column.heading) and all(
-        re.fullmatch(fraction, cell) for cell in column.cells[:9]
-    )
+    return column.is_named_time and all(re.fullmatch(fraction, cell) for cell in column.cells[:9])
 
 
 def _is_date(column: Column) -> bool:
     if column.kind == "number":  # an Excel serial, or 20250314
-        return words.is_time_heading(column.heading) and bool(re.fullmatch(r"\d{5}|\d{8}", column.cells[0]))
+        return column.is_named_time and bool(re.fullmatch(r"\d{5}|\d{8}", column.cells[0]))
     at_midnight = all(re.search(MIDNIGHT, cell) for cell in column.cells[:9])
     return column.kind == "date" or (column.kind == "stamp" and at_midnight)
 
