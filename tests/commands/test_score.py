@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from lagwatch.runtime import Scorer
 from lagwatch.shared_format import checksum, load, save
 from lagwatch.shared_format.model import Limits
-from lagwatch.trainer.history import History
 from tests.support.models import make_model, process_rows
 
 FAULT = "2025-03-14T10:02:00..2025-03-14T10:02:59"
@@ -37,7 +36,7 @@ def test_the_csv_holds_the_scorers_bits_and_the_top_tag(lagwatch, model_file, wr
 def test_block_size_changes_nothing(lagwatch, model_file, write_history, faulty_rows, monkeypatch):
     data = write_history("d.csv", faulty_rows)
     whole = lagwatch("score", model_file, data, "-o", data.with_name("a.csv"), "--json")
-    monkeypatch.setattr(History.blocks, "__defaults__", (8 * 7,))
+    monkeypatch.setattr("lagwatch.trainer.history.table.BLOCK_CELLS", 8 * 7)
     pieces = lagwatch("score", model_file, data, "-o", data.with_name("b.csv"), "--json")
     assert whole.out == pieces.out and read(data.with_name("a.csv")) == read(data.with_name("b.csv"))
 

@@ -68,6 +68,8 @@ class Log:
         return replace(self, counts=counts)
 
     def select(self, places: list[int]) -> Self:
+        if places == list(range(len(self.tags))):
+            return self
         return replace(
             self,
             tags=tuple(self.tags[place] for place in places),

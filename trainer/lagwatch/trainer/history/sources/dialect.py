@@ -47,7 +47,8 @@ def is_row_with_another_separator(cell: str, width: int) -> bool:
 
 
 def _score(lines: Sequence[str], separator: str) -> float:
-    rows = [row for line in lines if len(row := split_line(line, separator)) > 1]
+    divided = lines if separator == WHITESPACE else [line for line in lines if separator in line]
+    rows = [row for line in divided if len(row := split_line(line, separator)) > 1]
     cells = [cell for row in rows for cell in row[:12] if cell]
     if len(rows) < len(lines) / 3 or not cells:
         return 0

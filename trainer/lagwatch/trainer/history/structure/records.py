@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from lagwatch.shared_format.arrays import Floats, Integers
 from lagwatch.shared_format.errors import InputError
@@ -18,7 +16,6 @@ from lagwatch.trainer.history.sources.source import Chunk
 from lagwatch.trainer.history.structure.layout import Layout
 
 _JOINT = "\x1f"
-_CACHED_ROWS = 2**16
 
 
 def first_filled(values: Floats) -> Floats:
@@ -67,27 +64,11 @@ class Records:
         return np.concatenate(self._series)
 
     def logs(self, source: str, times: Integers) -> Iterator[Log]:
-        own_times, own_values = self._dealt(times, np.concatenate(self._values))
-        for tag, unit, *own in zip(self._tags(), self._units.values(), own_times, own_values, strict=True):
+        values = np.concatenate(self._values)
+        groups = np.split(np.argsort(self.series, kind="stable"), np.cumsum(np.bincount(self.series))[:-1])
+        for tag, unit, rows in zip(self._tags(), self._units.values(), groups, strict=True):
             if not tag.startswith("$RT_"):  # WinCC's marks for runtime events
-                yield single_log(source, tag, unit, *own)
-
-    def _dealt(self, *columns: NDArray[Any]) -> list[list[NDArray[Any]]]:
-        """Each column cut up by tag, in the order of the rows."""
-        tags = len(self._numbers)
-        # Within a stretch that fits the cache, gathering is several times faster.
-        rows = max(_CACHED_ROWS, 500 * tags)
-        counts = np.bincount(self.series)
-        free = np.cumsum(counts) - counts
-        dealt = [np.empty_like(column) for column in columns]
-        for start in range(0, len(self.series), rows):
-            series = self.series[start : start + rows]
-            order, here = np.argsort(series, kind="stable"), np.bincount(series, minlength=tags)
-            places = np.arange(len(series)) + np.repeat(free - (np.cumsum(here) - here), here)
-            for column, target in zip(columns, dealt, strict=True):
-                target[places] = column[start : start + rows][order]
-            free += here
-        return [np.split(target, free[:-1]) for target in dealt]
+                yield single_log(source, tag, unit, times[rows], values[rows])
 
     def _tags(self) -> list[str]:
         """One key column if it tells all tags apart, else all those that vary, as in pump1.flow."""
