@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.signal import lfilter
 
+from lagwatch.shared_format.progress import no_progress
 from lagwatch.trainer import Settings
-from lagwatch.trainer.blocks import no_progress
 from lagwatch.trainer.history import as_history
 from lagwatch.trainer.preparation import prepare
 

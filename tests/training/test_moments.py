@@ -5,11 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lagwatch.shared_format import InputError
 from lagwatch.shared_format.window import lag_matrix
 from lagwatch.trainer import fit
 from lagwatch.trainer.data import spread_sample
 from lagwatch.trainer.folds import make_folds
 from lagwatch.trainer.history import History
+from lagwatch.trainer.lag_products import LagProducts
 from tests.support.models import process_rows
 from tests.support.processes import noise, prepared, with_holes
 
@@ -47,9 +49,31 @@ def test_moments_carry_across_blocks_and_many_runs(gap_every):
     assert_moments(make_folds(prepared(values).data, 2).total, explicit_windows(values, 2)[0])
 
 
-def test_the_profile_equals_numpy_across_blocks():
-    values = with_holes(process_rows(30_000, 9).round(1), 0.001)
-    profile, steps = prepared(values).data.profile, np.diff(values, axis=0)
+@pytest.mark.parametrize(("tags", "lags", "rows"), [(60, 3, 9001), (40, 4, 2503), (21, 11, 9000)])
+def test_lag_products_by_frequency_are_as_accurate_as_direct_ones(tags, lags, rows):
+    values, products = process_rows(rows, tags), LagProducts(tags, lags)
+    products.add(values)
+    wanted = np.array([values[lags:].T @ values[lags - lag : rows - lag] for lag in range(lags + 1)])
+    np.testing.assert_allclose(products.sums, wanted, rtol=0, atol=1e-14 * wanted.max())
+
+
+def test_an_exact_relation_in_a_long_wide_history_adds_no_direction():
+    values = process_rows(20_000, 40)
+    values[:, 0] = values[:, 1] + values[:, 2]
+    with pytest.raises(InputError, match="vary in only 195 independent directions"):
+        fit(values, method="classic", lags=4, components=196)
+
+
+def test_the_survey_equals_numpy_across_blocks():
+    values = with_holes(process_rows(30_000, 90).round(0), 0.001)
+    values[8000:16_000] = values[7999]
+    values[20_000:26_000, 3] = np.nan
+    found, steps = prepared(values).survey, np.diff(values, axis=0)
+    profile, moved = found.profile, np.abs(steps) > 0
+    np.testing.assert_array_equal(found.tally.rises, (steps > 0).sum(0))
+    np.testing.assert_array_equal(found.tally.moves, moved[0] + (moved[1:] > moved[:-1]).sum(0))
+    np.testing.assert_array_equal(found.repeated[1:], ~moved.any(axis=1))
+    np.testing.assert_array_equal(found.holes, np.isnan(values).sum(axis=1))
     np.testing.assert_allclose(profile.mean, np.nanmean(values, 0), rtol=1e-12)
     np.testing.assert_allclose(profile.deviation, np.nanstd(values, 0, ddof=1), rtol=1e-12)
     np.testing.assert_array_equal([profile.low, profile.high], [np.nanmin(values, 0), np.nanmax(values, 0)])

@@ -70,7 +70,7 @@ def test_a_wild_reading_does_not_blind_its_tag(method, wild):
 def test_a_frequent_code_is_missing_unless_it_is_an_ordinary_value_of_its_tag():
     values = np.column_stack([np.where(TIME % 11, BASE[:, 0], -9999), np.round(999 + 3 * WHITE)])
     found = prepared(values).survey
-    assert found.readings.tolist() == [np.count_nonzero(TIME % 11), ROWS]
+    assert found.tally.readings.tolist() == [np.count_nonzero(TIME % 11), ROWS]
     assert found.profile.deviation[0] == pytest.approx(BASE[:, 0].std(), rel=0.05)
 
 

@@ -28,10 +28,11 @@ from lagwatch.trainer.self_test import NO_SELF_TEST, with_self_test
 from lagwatch.trainer.settings import Settings
 from lagwatch.trainer.verdict import detectable_offsets, model_warnings, refuse_unusable
 
-_LEAST_FROZEN = 60
-_STANDSTILL_FACTOR = 5
+_SOFTWARE_VERSION = version("lagwatch")
+# A source is frozen after this many times the longest standstill in training, and at least so many samples.
+_STANDSTILL_FACTOR, _LEAST_FROZEN = 5, 60
 _SELF_TEST_ROWS = 16
-_MOST_SPANS = 1000
+_MOST_SPANS = 1000  # of trimmed rows, to bound the model's size
 _NOT_ASSESSED = Assessment(
     choices={}, dropped={}, warnings=(), exceed_rate=1, false_alarm_rate=1, grade="poor", trimmed=()
 )
@@ -116,7 +117,7 @@ def _provenance(prepared: Prepared, settings: Settings) -> Provenance:
     times, span = prepared.data.history.times, extent(prepared.data.usable)
     return Provenance(
         model_version=settings.model_version,
-        software_version=version("lagwatch"),
+        software_version=_SOFTWARE_VERSION,
         trained_from=None if times is None else format_instant(times[span[0]]),
         trained_to=None if times is None else format_instant(times[span[-1]]),
         rows=int(np.count_nonzero(prepared.data.usable)),

@@ -1,13 +1,11 @@
 """Walking through a history that may be larger than memory."""
 
-from collections.abc import Callable, Iterator
-from typing import TypeAlias
+from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
 from lagwatch.shared_format.arrays import Flags, Integers
-
-Progress: TypeAlias = Callable[[str, float], None]
 
 # A block and its few temporaries stay in the CPU's cache.
 _BLOCK_CELLS = 2**16
@@ -15,12 +13,8 @@ _BLOCK_CELLS = 2**16
 _LEAST_ROWS = 512
 
 
-def no_progress(stage: str, share: float) -> None:
-    pass
-
-
-def blocks(span: range, columns: int) -> Iterator[range]:
-    rows = max(_BLOCK_CELLS // columns, _LEAST_ROWS)
+def blocks(span: range, columns: int, cells: int = _BLOCK_CELLS) -> Iterator[range]:
+    rows = max(cells // columns, _LEAST_ROWS)
     for start in range(0, len(span), rows):
         yield span[start : start + rows]
 
@@ -47,4 +41,5 @@ def whole_windows(rows: Flags, lags: int) -> Flags:
 
 def split_at_gaps(rows: Integers, step: int) -> list[Integers]:
     """Ascending row numbers, in groups whose neighbours lie at most `step` apart."""
-    return np.split(rows, np.flatnonzero(np.diff(rows) > step) + 1) if len(rows) else []
+    edges = [0, *(np.flatnonzero(rows[1:] - rows[:-1] > step) + 1).tolist(), len(rows)]
+    return [rows[start:stop] for start, stop in pairwise(edges) if stop]

@@ -11,7 +11,7 @@ from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
 
-from lagwatch.trainer.blocks import Progress
+from lagwatch.shared_format.progress import OnProgress
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -40,7 +40,7 @@ def sharing_cores() -> Iterator[None]:
 
 
 def side_by_side(
-    work: Callable[[Item], Outcome], items: Iterable[Item], progress: Progress, stage: str
+    work: Callable[[Item], Outcome], items: Iterable[Item], progress: OnProgress, stage: str
 ) -> list[Outcome]:
     items, outcomes, pool = list(items), [], _pool.get()
     for outcome in pool.map(work, items) if pool else map(work, items):

@@ -7,8 +7,9 @@ from typing import Self
 import numpy as np
 
 from lagwatch.shared_format.arrays import Flags, Floats, Integers
+from lagwatch.shared_format.progress import OnProgress
 from lagwatch.shared_format.provenance import Profile
-from lagwatch.trainer.blocks import Progress, blocks, split_at_gaps, whole_windows
+from lagwatch.trainer.blocks import blocks, split_at_gaps, whole_windows
 from lagwatch.trainer.history import History
 
 # Long enough for a moving average to settle, short enough to spread a sample over the whole history.
@@ -34,7 +35,7 @@ class TrainingData:
     used: Integers  # columns of the history
     profile: Profile  # its mean and deviation standardise the tags
     usable: Flags  # by row: selected, and with a value for every used tag
-    progress: Progress
+    progress: OnProgress
     estimates: Estimates | None = None
 
     @property

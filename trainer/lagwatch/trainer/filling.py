@@ -72,7 +72,7 @@ def fill_holes(data: TrainingData, found: Survey) -> TrainingData:
 
 
 def _excerpt_rows(found: Survey) -> int:
-    tags = len(found.readings)
+    tags = len(found.scope.columns)
     return max(_EXCERPT_CELLS // tags, 25 * tags)
 
 
@@ -80,7 +80,7 @@ def _excerpt(found: Survey) -> tuple[Integers, Floats]:
     """Row numbers and values of the live rows, or of an even sample. A NaN row borders each stretch."""
     chosen = np.zeros_like(found.live)
     chosen[spread_sample(np.flatnonzero(found.live), _excerpt_rows(found))] = True
-    border = np.full((1, len(found.readings)), np.nan)
+    border = np.full((1, len(found.scope.columns)), np.nan)
     origins, parts = [np.array([-1])], [border]
     for start, stop in zip(*runs(chosen), strict=True):
         origins.append(np.append(np.arange(start, stop), -1))

@@ -119,7 +119,7 @@ def _no_autocorrelation(found: Survey, lags: int, settings: Settings) -> Iterato
     memory = np.abs(1 - (found.profile.step_deviation / found.profile.deviation) ** 2 / 2)
     if (
         settings.lags != 0
-        and (memory < np.maximum(_LEAST_AUTOCORRELATION, 4 / np.sqrt(found.readings))).all()
+        and (memory < np.maximum(_LEAST_AUTOCORRELATION, 4 / np.sqrt(found.tally.readings))).all()
     ):
         cure = "Unless one tag follows another after a delay, use --lags 0." if lags else "No lags are used."
         yield (

@@ -1,14 +1,20 @@
 """Means and covariances of lag windows, without building the lag matrix."""
 
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 
 import numpy as np
 
 from lagwatch.shared_format.arrays import Floats, Integers
 from lagwatch.trainer.data import TrainingData
+from lagwatch.trainer.lag_products import LagProducts
 
-_RUN_CELLS = 2**18
-_SLAB_ROWS, _FEW_TAGS = 128, 80
+# A run is read in parts of this size, or of the least rows that make long matrix products.
+_PART_CELLS, _LEAST_PART_ROWS = 2**18, 3072
+# The short forms pay only on a run of more windows than this, and than this for each lag.
+_SHORT_RUN, _SHORT_RUN_A_LAG = 64, 8
+_EDGES_AT_ONCE = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +41,10 @@ class Moments:
 
     @property
     def covariance(self) -> Floats:
-        return (self.products - np.outer(self.sums, self.mean)) / (self.count - 1)
+        covariance = np.outer(self.sums, -self.mean)
+        covariance += self.products
+        covariance /= self.count - 1
+        return covariance
 
 
 def window_moments(data: TrainingData, ends: Integers, lags: int) -> Moments:
@@ -45,55 +54,45 @@ def window_moments(data: TrainingData, ends: Integers, lags: int) -> Moments:
     lags but for a few terms at the two ends. So lags + 1 tag-by-tag products give the whole matrix. Runs
     too short to gain by that are multiplied out.
     """
-    tags = len(data.used)
     breaks = np.flatnonzero(np.diff(ends, prepend=-2, append=-2) != 1)
     lengths = np.diff(breaks)
-    long = lengths > max(8 * lags, 64)
-    sums = _RunSums(tags, lags)
+    long = lengths > max(_SHORT_RUN_A_LAG * lags, _SHORT_RUN)
+    rest = data.windows(ends[np.repeat(~long, lengths)], lags)
+    parts = (Moments(len(windows), windows.sum(axis=0), windows.T @ windows) for windows in rest)
+    if len(ends) and not long.any():
+        return reduce(add, parts)
+    sums = _RunSums(len(data.used), lags)
     for first, length in zip(ends[breaks[:-1][long]].tolist(), lengths[long].tolist(), strict=True):
         sums.add_run(data, range(first, first + length))
-    moments = sums.moments()
-    for windows in data.windows(ends[np.repeat(~long, lengths)], lags):
-        moments += Moments(len(windows), windows.sum(axis=0), windows.T @ windows)
-    return moments
-
-
-def _cross_products(left: Floats, right: Floats) -> Floats:
-    """left.T @ right. BLAS skips copying its operands if they are small, which pays with few tags."""
-    tags = left.shape[1]
-    whole = len(left) - len(left) % _SLAB_ROWS if tags <= _FEW_TAGS else 0
-    slabs = left[:whole].reshape(-1, _SLAB_ROWS, tags).mT @ right[:whole].reshape(-1, _SLAB_ROWS, tags)
-    products: Floats = slabs.sum(axis=0) + left[whole:].T @ right[whole:]
-    return products
+    return reduce(add, parts, sums.moments())
 
 
 class _RunSums:
     def __init__(self, tags: int, lags: int) -> None:
         self._tags, self._lags, self._count = tags, lags, 0
         self._sums = np.zeros(tags * (lags + 1))
-        self._top = np.zeros((lags + 1, tags, tags))  # x(t) times each x(t - k)
+        self._top = LagProducts(tags, lags)
         self._edges = np.zeros((tags * lags, tags * lags))
         self._entering: list[Floats] = []
         self._leaving: list[Floats] = []
 
     def add_run(self, data: TrainingData, ends: range) -> None:
-        lags, step = self._lags, max(_RUN_CELLS // self._tags, 1024)
+        lags, step = self._lags, max(_PART_CELLS // self._tags, _LEAST_PART_ROWS)
         for start in range(ends.start, ends.stop, step):
             rows = data.rows(range(start - lags, min(start + step, ends.stop)))
             newest = rows[lags:]
-            for lag in range(lags + 1):
-                self._top[lag] += _cross_products(newest, rows[lags - lag : len(rows) - lag])
+            self._top.add(rows)
             self._count += len(newest)
             self._sums[: self._tags] += np.ones(len(newest)) @ newest
             self._entering.append(rows[:lags][::-1].flatten())
             self._leaving.append(rows[len(newest) :][::-1].flatten())
-            if len(self._entering) >= 256:
+            if len(self._entering) >= _EDGES_AT_ONCE:
                 self._settle_edges()
 
     def _settle_edges(self) -> None:
         """One lag further back, a run takes in the window before its first and lets go of its last."""
         entering, leaving = np.array(self._entering), np.array(self._leaving)
-        self._edges += entering.T @ entering - leaving.T @ leaving
+        self._edges += np.vstack([entering, -leaving]).T @ np.vstack([entering, leaving])
         self._sums[self._tags :] += (entering - leaving).sum(axis=0)
         self._entering, self._leaving = [], []
 
@@ -102,7 +101,7 @@ class _RunSums:
             self._settle_edges()
         tags, width = self._tags, len(self._sums)
         products = np.empty((width, width))
-        products[:tags] = np.hstack(list(self._top))
+        products[:tags] = np.hstack(list(self._top.sums))
         products[:, :tags] = products[:tags].T
         for start in range(0, width - tags, tags):
             above = slice(start, start + tags)

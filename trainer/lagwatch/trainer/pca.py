@@ -1,4 +1,4 @@
-"""Principal components of a covariance matrix, and the ways to choose how many to keep."""
+"""Principal components of a covariance matrix, and its inverse."""
 
 from dataclasses import dataclass
 
@@ -28,15 +28,15 @@ class Pca:
         return kept
 
     def loadings(self, components: int) -> Floats:
-        return np.ascontiguousarray(self.vectors[:, :components])
+        """Each one's largest element is positive, so that versions of a model compare."""
+        kept = self.vectors[:, :components]
+        signed: Floats = kept * np.sign(kept[np.abs(kept).argmax(axis=0), np.arange(kept.shape[1])])
+        return np.ascontiguousarray(signed)
 
 
 def decompose(covariance: Floats) -> Pca:
-    """Each vector's largest element is positive, so that versions of a model compare."""
     values, vectors = np.linalg.eigh(covariance)
-    values, vectors = values[::-1], vectors[:, ::-1]
-    largest = vectors[np.abs(vectors).argmax(axis=0), np.arange(len(values))]
-    return Pca(np.maximum(values, 0), vectors * np.sign(largest))
+    return Pca(np.maximum(values[::-1], 0), vectors[:, ::-1])
 
 
 def components_for_share(spectrum: Floats, share: float) -> int:

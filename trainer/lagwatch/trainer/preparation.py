@@ -8,7 +8,7 @@ from lagwatch.shared_format.arrays import Integers
 from lagwatch.shared_format.errors import InputError
 from lagwatch.shared_format.model import Model
 from lagwatch.shared_format.names import listing
-from lagwatch.trainer.blocks import Progress, no_progress
+from lagwatch.shared_format.progress import OnProgress, no_progress
 from lagwatch.trainer.data import TrainingData
 from lagwatch.trainer.filling import fill_holes, holes_matter, patchy_tags
 from lagwatch.trainer.guards import check_shape, require_rows
@@ -28,7 +28,7 @@ class Prepared:
     warnings: tuple[str, ...]
 
 
-def prepare(history: History, settings: Settings, progress: Progress) -> Prepared:
+def prepare(history: History, settings: Settings, progress: OnProgress) -> Prepared:
     check_shape(history)
     selection = select(history, settings)
     reasons = dict.fromkeys(selection.excluded, "excluded in the settings")
@@ -47,12 +47,11 @@ def prepare(history: History, settings: Settings, progress: Progress) -> Prepare
     return Prepared(data, found, dropped, {"rows": _describe_rows(data, found)}, warnings)
 
 
-def training_data(model: Model, history: History) -> TrainingData:
-    """What the model learnt from, given the history that it was trained on."""
-    data = prepare(history, Settings.from_stored(model.provenance.settings), no_progress).data
-    return data.without(
-        np.array([row for span in model.assessment.trimmed for row in range(*span)], np.int64)
-    )
+def training_data(model: Model, history: History, screened: TrainingData | None = None) -> TrainingData:
+    """What the model learnt from the history. Without `screened`, that is screened again."""
+    data = screened or prepare(history, Settings.from_stored(model.provenance.settings), no_progress).data
+    trimmed = [row for span in model.assessment.trimmed for row in range(*span)]
+    return data.without(np.array(trimmed, np.int64))
 
 
 def _columns_left(history: History, reasons: dict[int, str]) -> Integers:
@@ -65,20 +64,23 @@ def _columns_left(history: History, reasons: dict[int, str]) -> Integers:
     return np.delete(np.arange(len(history.tags)), list(reasons))
 
 
-def _without_tags(found: Survey, reasons: dict[int, str], progress: Progress) -> Survey:
+def _without_tags(found: Survey, reasons: dict[int, str], progress: OnProgress) -> Survey:
     columns = _columns_left(found.scope.history, reasons)
     unchanged = len(columns) == len(found.scope.columns)
     return found if unchanged else survey(replace(found.scope, columns=columns), progress)
 
 
-def _without_wild_readings(found: Survey, progress: Progress) -> tuple[Survey, tuple[str, ...]]:
+def _without_wild_readings(found: Survey, progress: OnProgress) -> tuple[Survey, tuple[str, ...]]:
     bounds, profile, tags = credible_bounds(found), found.profile, found.tags
     low, high = bounds[:, found.scope.columns]
     wild = np.flatnonzero((profile.low < low) | (profile.high > high))
     if not len(wild):
         return found, ()
     tamed = survey(replace(found.scope, bounds=bounds), progress)
-    counts, worst = found.readings - tamed.readings, np.where(profile.low < low, profile.low, profile.high)
+    counts, worst = (
+        found.tally.readings - tamed.tally.readings,
+        np.where(profile.low < low, profile.low, profile.high),
+    )
     named = listing([f"{counts[tag]:,} of {tags[tag]} (such as {worst[tag]:g})" for tag in wild])
     return tamed, (
         f"Wild readings were taken as missing, since they would have blinded their tags: {named}. "

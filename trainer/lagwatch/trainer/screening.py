@@ -20,18 +20,24 @@ _WILD_TAIL = 0.005
 _WILD_SPANS = 20
 # What instruments and loggers write for "no reading". These are wild however often they come.
 _CODES = (999, 999.25, 999.9, 9999, 9999.9, 99_999, 999_999, 32_767, 32_768, 65_535)
+_SIGNED_CODES = np.outer([-1, 1], _CODES).ravel()
 
 
 def credible_bounds(found: Survey) -> Floats:
     """Bounds that shut out rare values, and codes such as -9999, that lie far from all others."""
     bounds = found.scope.bounds.copy()
     for column, readings in zip(found.scope.columns, found.ordered, strict=True):
-        ordered = readings[~np.isin(np.abs(readings), _CODES)]
+        ordered = _without_codes(readings)
         tail = max(int(_WILD_TAIL * len(ordered)), 2)
         if len(ordered) > 10 * tail and (span := ordered[-1 - tail] - ordered[tail]) > 0:
             wide = ordered[tail] - _WILD_SPANS * span, ordered[-1 - tail] + _WILD_SPANS * span
             bounds[:, column] = np.clip(wide, *bounds[:, column])
     return bounds
+
+
+def _without_codes(ordered: Floats) -> Floats:
+    starts, stops = ordered.searchsorted(_SIGNED_CODES), ordered.searchsorted(_SIGNED_CODES, "right")
+    return ordered[~np.isin(ordered, _SIGNED_CODES)] if (stops > starts).any() else ordered
 
 
 def screen(found: Survey, insisted: set[int]) -> dict[int, str]:
@@ -52,7 +58,7 @@ def screen(found: Survey, insisted: set[int]) -> dict[int, str]:
 
 def _dead(found: Survey, tag: int) -> str | None:
     mean, deviation = found.profile.mean[tag], found.profile.deviation[tag]
-    if found.readings[tag] == 0:
+    if found.tally.readings[tag] == 0:
         return "missing: it has no readings"
     if deviation <= max(_ROUNDING * abs(mean), _LEAST_DEVIATION):
         return f"dead: it is constant at {mean:g}"
@@ -60,8 +66,8 @@ def _dead(found: Survey, tag: int) -> str | None:
 
 
 def _mostly_missing(found: Survey, tag: int, live_rows: int) -> str | None:
-    if found.readings[tag] < _LEAST_COVERAGE * live_rows:
-        return f"mostly missing: it has readings in {found.readings[tag]:,} of {live_rows:,} rows"
+    if found.tally.readings[tag] < _LEAST_COVERAGE * live_rows:
+        return f"mostly missing: it has readings in {found.tally.readings[tag]:,} of {live_rows:,} rows"
     return None
 
 
@@ -82,8 +88,8 @@ def _nearly_constant(found: Survey, tag: int) -> str | None:
 
 def _stepping(found: Survey, tag: int) -> str | None:
     """A coarse or slow instrument also holds its value, but it moves often, or by small steps."""
-    still, moves = found.profile.still_share[tag], found.moves[tag]
-    few = still > 0.8 and moves < min(_LEAST_MOVES, found.readings[tag] / _LONG_HOLD)
+    still, moves = found.profile.still_share[tag], found.tally.moves[tag]
+    few = still > 0.8 and moves < min(_LEAST_MOVES, found.tally.readings[tag] / _LONG_HOLD)
     step = found.profile.step_deviation[tag] / np.sqrt(max(1 - still, 1e-12))
     if few or (still > 0.99 and step > found.profile.deviation[tag] / 2):
         times = {0: "only across gaps", 1: "only once"}.get(moves, f"only {moves:,} times")
@@ -92,7 +98,7 @@ def _stepping(found: Survey, tag: int) -> str | None:
 
 
 def _counting(found: Survey, tag: int) -> str | None:
-    rises, falls = found.rises[tag], found.falls[tag]
+    rises, falls = found.tally.rises[tag], found.tally.falls[tag]
     if min(rises, falls) == 0 and rises + falls >= _LEAST_MOVES:
         way = "rises" if rises else "falls"
         return f"counting: it only ever {way}, like a totaliser; it would soon leave its range"
@@ -103,7 +109,7 @@ def _duplicates(found: Survey, tags: list[int]) -> dict[int, str]:
     """Of tags that are one signal, but for units, the one with most readings stays."""
     same, names = 1 - found.correlations**2 < _DUPLICATE_RESIDUAL, found.tags
     kept, copies = np.zeros(len(same), bool), {}
-    for tag in sorted(tags, key=lambda tag: -found.readings[tag]):
+    for tag in sorted(tags, key=lambda tag: -found.tally.readings[tag]):
         if (twins := same[tag] & kept).any():
             copies[tag] = f"duplicate: it is the same signal as {names[twins.argmax()]}"
         else:

@@ -4,15 +4,18 @@ import logging
 from typing import Any
 
 from lagwatch.shared_format.model import Model
-from lagwatch.trainer.blocks import Progress, no_progress
+from lagwatch.shared_format.progress import OnProgress, no_progress
 from lagwatch.trainer.cores import sharing_cores
+from lagwatch.trainer.data import TrainingData
 from lagwatch.trainer.history import History, as_history
 from lagwatch.trainer.settings import Settings
 
 log = logging.getLogger(__name__)
 
 
-def fit(X: object, *, period: float | None = None, progress: Progress | None = None, **options: Any) -> Model:
+def fit(
+    X: object, *, period: float | None = None, progress: OnProgress = no_progress, **options: Any
+) -> Model:
     """Train a monitor on normal operation.
 
     X is a 2-D array, a data frame or a History: rows in time order, NaN for missing. `period` is the seconds
@@ -29,7 +32,14 @@ def fit(X: object, *, period: float | None = None, progress: Progress | None = N
     return model
 
 
-def train(history: History, settings: Settings, progress: Progress | None = None) -> Model:
+def train(history: History, settings: Settings, progress: OnProgress = no_progress) -> Model:
+    return train_keeping_data(history, settings, progress)[0]
+
+
+def train_keeping_data(
+    history: History, settings: Settings, progress: OnProgress
+) -> tuple[Model, TrainingData]:
+    """The model and the screened history, so that a report need not screen it again."""
     # Scoring and replay import this package too, and should not wait for scipy.
     from lagwatch.trainer.assembly import assemble
     from lagwatch.trainer.classic import fit_classic
@@ -39,6 +49,6 @@ def train(history: History, settings: Settings, progress: Progress | None = None
 
     method = fit_classic if settings.method == "classic" else fit_predictive
     with sharing_cores():
-        prepared = prepare(history, settings, progress or no_progress)
+        prepared = prepare(history, settings, progress)
         check_size(prepared.data, settings)
-        return assemble(prepared, method(prepared.data, settings), settings)
+        return assemble(prepared, method(prepared.data, settings), settings), prepared.data

@@ -49,20 +49,25 @@ def run(args: argparse.Namespace) -> int:
 def _train(args: argparse.Namespace) -> "Model":
     from lagwatch.shared_format import save
     from lagwatch.tools.destinations import check_destinations, refuse_other_kind
-    from lagwatch.trainer import train
+    from lagwatch.trainer.training import train_keeping_data
 
     settings = training_settings(args)
     check_destinations([args.output, args.report], args.data)
     refuse_other_kind(args.output, ".lwm")
     refuse_other_kind(args.report, ".html")
     history = load_history(args.data, args)
-    model = train(history, settings, Progress())
+    model, screened = train_keeping_data(history, settings, Progress())
     save(model, args.output)
     if args.report:
         from lagwatch.tools.report import write_training_report
 
         write_training_report(
-            args.report, model, history, sources=[args.output, *args.data], progress=Progress()
+            args.report,
+            model,
+            history,
+            sources=[args.output, *args.data],
+            screened=screened,
+            progress=Progress(),
         )
     return model
 

@@ -29,7 +29,7 @@ def write_backtest_report(
     """Of the `sources`, only the file names are shown."""
     faults = summary.evaluation.faults if summary.evaluation else []
     faulty = period_rows(test.history, [f"{fault.start}..{fault.end}" for fault in faults], None)
-    scored = int(np.count_nonzero(test.scored))
+    scored = int(np.count_nonzero(test.scores.scored))
     write_page(
         path,
         "backtest.html",

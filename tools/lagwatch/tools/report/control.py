@@ -57,10 +57,10 @@ def control_charts(test: Backtest, marked: Stretch) -> ControlCharts:
     for chart, values in zip(charts, (scores.t2, scores.spe), strict=True):
         if has_median:
             _draw_median(chart, values)
-        chart.shade("missing", slot_shares(test.scored, SLOTS) == 0, SLOTS)
+        chart.shade("missing", slot_shares(test.scores.scored, SLOTS) == 0, SLOTS)
         chart.shade(marked.style, slot_shares(marked.rows, SLOTS) >= 0.5, SLOTS)
     stretches = [
-        Stretch("No statistics", "missing", ~test.scored),
+        Stretch("No statistics", "missing", ~test.scores.scored),
         Stretch("Time jumps", "missing", _gaps(test), "gap"),
         Stretch("Tags estimated", "estimated", scores.codes == Status.DEGRADED),
         marked,

@@ -78,7 +78,7 @@ def _trends(test: Backtest, scorer: Scorer, episode: Episode) -> list[Chart]:
     lead_in = min(test.model.lags, rows.start)
     values = test.history.values[rows.start - lead_in : rows.stop]
     scorer.reset()
-    expected = np.where(test.scored[span, None], scorer.diagnose(values).expected[lead_in:], np.nan)
+    expected = np.where(test.scores.scored[span, None], scorer.diagnose(values).expected[lead_in:], np.nan)
     readings = only_readings(values)[lead_in:]
     charts = []
     for blame in episode.blamed:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from lagwatch.shared_format import Model
+from lagwatch.shared_format.progress import OnProgress, no_progress
 from lagwatch.tools.backtest.run import backtest
 from lagwatch.tools.backtest.summary import summarise
 from lagwatch.tools.report.components import describe_components
@@ -13,7 +14,7 @@ from lagwatch.tools.report.correlation import describe_correlation
 from lagwatch.tools.report.memory import autocorrelation_chart
 from lagwatch.tools.report.page import FilePath, write_page
 from lagwatch.tools.training_summary import HEADLINES, expectation
-from lagwatch.trainer.blocks import Progress
+from lagwatch.trainer.data import TrainingData
 from lagwatch.trainer.history import History
 from lagwatch.trainer.preparation import training_data
 
@@ -24,10 +25,11 @@ def write_training_report(
     history: History,
     *,
     sources: Sequence[FilePath] = (),
-    progress: Progress | None = None,
+    screened: TrainingData | None = None,
+    progress: OnProgress = no_progress,
 ) -> None:
     """`history` is what the model was trained on. Of the `sources`, only the file names are shown."""
-    data = training_data(model, history)
+    data = training_data(model, history, screened)
     test = backtest(model, history, progress=progress)
     write_page(
         path,

@@ -36,7 +36,7 @@ class DriftChart:
     def peak(self, biases: Floats, levels: Floats) -> Floats:
         """The largest squared drift at each sample, as a share of its limit."""
         drift = moving_average(np.clip(self.combine(biases, levels), -CLIP, CLIP), self.weight)
-        peak: Floats = np.max(drift**2, axis=1) / LIMIT**2
+        peak: Floats = (np.abs(drift, out=drift).max(axis=1) / LIMIT) ** 2
         return peak
 
 
@@ -45,7 +45,7 @@ def chart_drift(biases: Floats, wandering: Wandering, alpha: float) -> DriftChar
     least = float(np.clip(_BIAS_PER_UNREST * wandering.unrest, _LEAST_BIAS, _LEAST_BIAS_UNSETTLED))
     weight = max(_FASTEST * least / _LEAST_BIAS_UNSETTLED, _SLOWEST)
     drift = moving_average(biases, weight)
-    variances = np.mean(drift**2, axis=0)
+    variances = np.einsum("ij,ij->j", drift, drift) / len(drift)
     alphas = alpha * _shares(np.where(wandering.free, 1, variances))
     quantiles = -_MARGIN * stdtrit(max(len(drift) * weight, 3), alphas / 2)
     fitted = quantiles * np.sqrt(variances)

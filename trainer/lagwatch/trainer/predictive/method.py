@@ -39,7 +39,7 @@ def fit_predictive(data: TrainingData, settings: Settings) -> Fitted:
 
     judged = _judged(folds, alpha)
     held_out = _held_out(levels, folds, judged, components)
-    in_sample = final.statistics(folds.data, np.concatenate(judged)).errors
+    in_sample = structure.squared_errors(folds.total, folds.data, np.concatenate(judged))
     errors, instability = spe.chart_spe(held_out.errors, in_sample, _SPE_SHARE * alpha)
     errors = spe.with_margins(
         errors, final.errors, structure.wandering.unrest, folds.total.count, _SPE_SHARE * alpha

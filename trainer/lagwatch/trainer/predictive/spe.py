@@ -68,5 +68,7 @@ def _chart(errors: Floats, usual: float, alpha: float) -> SpeChart:
     chart = SpeChart(usual, np.inf, np.inf)
     for _ in range(_CLIP_ROUNDS):
         far = max(robust_limit(chart.smooth(errors), min(alpha, _CLIP_ALPHA)), 1.01 * usual)
+        if far == chart.limit:
+            break
         chart = SpeChart(usual, far, usual + _CLIP * (far - usual))
     return chart if alpha <= _CLIP_ALPHA else replace(chart, limit=robust_limit(chart.smooth(errors), alpha))

@@ -1,11 +1,11 @@
 """Chooses the lags and the noise floor by how well they predict held-out history."""
 
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 
-from lagwatch.shared_format.arrays import Floats
+from lagwatch.shared_format.arrays import Floats, Integers
 from lagwatch.trainer.cores import side_by_side
 from lagwatch.trainer.data import TrainingData, spread_sample
 from lagwatch.trainer.folds import Fold, Folds, make_folds
@@ -18,6 +18,8 @@ _NOISE_FLOORS = (0.002, 0.02, 0.2)
 # What a further lag must gain for each tag, in log variance of the errors.
 _LAG_PRICE = 0.02
 _WINDOWS_A_FOLD = 500
+_MANY_MORE_WINDOWS = 1.02
+# A variance under this share of the squared mean is rounding error.
 _ROUNDING = 1e-13
 
 
@@ -34,21 +36,33 @@ class Structure:
     def width(self) -> int:
         return len(self.tag_scales) * (self.lags + 1)
 
-    @property
+    @cached_property
     def scales(self) -> Floats:
         return np.tile(self.tag_scales, self.lags + 1)
 
     def covariance(self, moments: Moments) -> Floats:
-        return moments.head(self.width).covariance / np.outer(self.scales, self.scales)
+        covariance = moments.head(self.width).covariance
+        covariance /= self.scales
+        covariance /= self.scales[:, None]
+        return covariance
 
     def allowed_covariance(self, moments: Moments) -> Floats:
         """As if each tag also had an unknown offset, the same at all its lags, and each cell more noise."""
-        cells = self.lags + 1
-        offsets = np.tile(np.diag(self.wandering.offsets), (cells, cells))
-        return self.covariance(moments) + offsets + np.diag(np.tile(self.noise + self.wandering.noise, cells))
+        covariance, cells, tags = self.covariance(moments), self.lags + 1, len(self.tag_scales)
+        # These views are the pairs of cells of one tag, and the diagonal.
+        np.einsum("aibi->abi", covariance.reshape(cells, tags, cells, tags))[:] += self.wandering.offsets
+        np.einsum("ii->i", covariance)[:] += np.tile(self.noise + self.wandering.noise, cells)
+        return covariance
 
     def predictor(self, moments: Moments) -> Predictor:
         return Predictor.of(self.allowed_covariance(moments), len(self.tag_scales))
+
+    def squared_errors(self, moments: Moments, data: TrainingData, ends: Integers) -> Floats:
+        """Of predicting the given windows from these moments."""
+        weights = self.predictor(moments).error_weights() / self.scales[:, None]
+        centre = moments.mean @ weights
+        errors = (windows @ weights - centre for windows in data.windows(ends, self.lags))
+        return np.concatenate([np.vecdot(block, block) for block in errors])
 
 
 def choose_structure(data: TrainingData, lag_choices: range) -> tuple[Structure, Folds]:
@@ -71,7 +85,7 @@ def choose_structure(data: TrainingData, lag_choices: range) -> tuple[Structure,
     noise = min(_NOISE_FLOORS, key=partial(loss, lag_choices[:2][-1]))
     lags = min(lag_choices, key=lambda lags: loss(lags, noise))
     best = Structure(lags, min(_NOISE_FLOORS, key=partial(loss, lags)), scales, wandering)
-    if len(data.window_ends(best.lags)) > 1.02 * folds.total.count:
+    if len(data.window_ends(best.lags)) > _MANY_MORE_WINDOWS * folds.total.count:
         # The history is so broken up that the shorter windows are many more.
         return choose_structure(data, range(best.lags, best.lags + 1))
     return best, _shortened(folds, best)
@@ -95,7 +109,7 @@ def _losses(structure: Structure, fold: Fold, windows: Floats) -> Floats:
     """Twice the negative Gaussian log-likelihood of each window's newest sample, but for a constant."""
     predictor = structure.predictor(fold.training)
     errors = windows[:, : structure.width] @ (predictor.error_weights() / structure.scales[:, None])
-    losses: Floats = np.sum(errors**2, axis=1) + predictor.log_determinant
+    losses: Floats = np.vecdot(errors, errors) + predictor.log_determinant
     return losses
 
 

@@ -1,7 +1,6 @@
 """Finds faults and spikes in the history, which would teach the model that they are normal."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from scipy.ndimage import median_filter
@@ -55,7 +54,9 @@ def events(rows: Integers) -> list[Integers]:
 
 
 def _odd_rows(structure: Structure, folds: Folds) -> Integers:
-    of_fold = partial(_squared_errors, structure, folds)
+    def of_fold(fold: Fold) -> Floats:
+        return structure.squared_errors(fold.training, folds.data, fold.ends)
+
     errors = np.concatenate(side_by_side(of_fold, folds.parts, folds.data.progress, "looking for upsets"))
     ends = np.concatenate([fold.ends for fold in folds.parts])
     bound = outlier_bound(errors, _DEVIATIONS)
@@ -79,11 +80,3 @@ def _longest_upset(event: Integers, windows: int) -> float:
     """A longer event is a way of running the plant, above all if the history ends in it."""
     came_back = event[-1] + _BRIDGE < windows
     return max(_LONGEST_ROWS, _LONGEST_SHARE * windows * came_back)
-
-
-def _squared_errors(structure: Structure, folds: Folds, fold: Fold) -> Floats:
-    """Of every window of the fold, by a model that has not seen it."""
-    weights = structure.predictor(fold.training).error_weights() / structure.scales[:, None]
-    centre = fold.training.mean @ weights
-    errors = (windows @ weights - centre for windows in folds.data.windows(fold.ends, folds.lags))
-    return np.concatenate([np.einsum("ij,ij->i", block, block) for block in errors])

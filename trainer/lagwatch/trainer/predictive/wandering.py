@@ -1,6 +1,7 @@
 """Finds the tags whose level was still moving in the history, and so will move on after it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -71,13 +72,13 @@ class Wandering:
         """0 for a settled plant, 1 if every tag trends on its own."""
         return float(np.where(self.free, self.slow, self.stray).mean())
 
-    @property
+    @cached_property
     def offsets(self) -> Floats:
         """The variance of the shift in level to allow for. Where some tags wander, others follow later."""
         own = _FREE_OFFSET * self.freedom**2 + _STRAY_OFFSET * self.stray
         return own + _SHARED_OFFSET * self.unrest
 
-    @property
+    @cached_property
     def noise(self) -> Floats:
         """The further noise to allow for: at another level, a tag is noisy in another way."""
         return _FREE_NOISE * self.freedom**2 * np.minimum(self.usual_residual, 1)

@@ -40,12 +40,14 @@ class Weights:
     biases: Floats
 
     def statistics(self, data: TrainingData, ends: Integers) -> Statistics:
-        parts, scales = [], self.structure.scales
-        for windows in data.windows(ends, self.structure.lags):
-            z = (windows - self.means) / scales
-            t2 = (z @ self.loadings) ** 2 @ (1 / self.eigenvalues)
-            errors = np.sum((z @ self.errors) ** 2, axis=1)
-            parts.append(Statistics(t2, errors, z @ self.biases, z[:, : len(data.used)].copy()))
+        parts = []
+        for z in data.windows(ends, self.structure.lags):
+            z -= self.means
+            z *= 1 / self.structure.scales
+            t2, errors = (z @ self.loadings) ** 2 @ (1 / self.eigenvalues), z @ self.errors
+            parts.append(
+                Statistics(t2, np.vecdot(errors, errors), z @ self.biases, z[:, : len(data.used)].copy())
+            )
         return Statistics.join(parts)
 
 
