@@ -18,6 +18,7 @@ from lagwatch.trainer.history.words import listing, split_unit
 
 def choose_tags(logs: list[Log], wanted: Wanted, notes: list[str]) -> tuple[list[Log], tuple[str, ...]]:
     """The logs with only the tags to read, and those tags in their final order."""
+    _refuse_lone_headless(logs)
     logs = _with_one_spelling(logs)
     if wanted.tags is not None:
         asked = set(map(fold_name, wanted.tags))
@@ -33,6 +34,13 @@ def choose_tags(logs: list[Log], wanted: Wanted, notes: list[str]) -> tuple[list
         raise InputError("no column holds numbers; take units and other text out of the value cells")
     logs = [_without_repeats(log, set(log.tags)) for log in logs]
     return logs, tuple(wanted.tags or _all_tags(logs))
+
+
+def _refuse_lone_headless(logs: list[Log]) -> None:
+    """The later parts of a file that was cut up would become tags of their own."""
+    headless = [log for log in logs if len(log.tags) > 1 and log.tags == unnamed_columns(len(log.tags))]
+    if 0 < len(headless) < len(logs):
+        raise InputError(f"{headless[0].source} has no header, but other files have; copy theirs to its top")
 
 
 def _all_tags(logs: list[Log]) -> list[str]:

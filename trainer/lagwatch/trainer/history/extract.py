@@ -16,10 +16,11 @@ from lagwatch.trainer.history.cells.quality import Scheme, find_scheme
 from lagwatch.trainer.history.options import ReadOptions
 from lagwatch.trainer.history.sources.source import Chunk, Source
 from lagwatch.trainer.history.structure.header import Column, Header, find_header
-from lagwatch.trainer.history.structure.layout import Layout, find_layouts
+from lagwatch.trainer.history.structure.layout import Layout
 from lagwatch.trainer.history.structure.screening import RowScreen
+from lagwatch.trainer.history.structure.tables import find_layouts
 from lagwatch.trainer.history.table_reader import Extract, TableReader
-from lagwatch.trainer.history.words import is_unit, listing, split_suffix, without_count
+from lagwatch.trainer.history.words import has_unit, listing, split_suffix, without_count
 
 
 def extract(
@@ -54,7 +55,7 @@ def _refuse_units_in_cells(values: list[Column]) -> None:
         return
     for column in values:
         for cell in column.cells[:9]:
-            if cell[:1].isdigit() and is_unit(cell.lstrip("0123456789., ")):
+            if has_unit(cell):
                 raise InputError(
                     f"column {column.heading!r} has units in its cells, as in {cell!r}; export plain numbers"
                 )

@@ -14,7 +14,7 @@ def _set(words: str) -> frozenset[str]:
 TAG = _set(
     "tag tags tagname tagpath tagid name varname variable variablename variablenname point pointname pipoint"
     " item itemid itemname path field signal sensor sensorid channel attribute parameter metric nodeid"
-    " displayname messstelle 位号"
+    " displayname messstelle 位号 alias datasource entityid measurename"
 )
 TAG_QUALIFIER = _set("measurement asset element device equipment machine host site plant area server")
 VALUE = _set(
@@ -28,7 +28,11 @@ QUALITY = _set(
 )
 VALID_FLAG = _set("validity valid isvalid good isgood gültigkeit")
 DOUBT_FLAG = _set("questionable isquestionable bad isbad")
-UNIT = _set("unit units uom eu engunit engunits engineeringunit engineeringunits ipengunits einheit unité")
+JUDGES = QUALITY | VALID_FLAG | DOUBT_FLAG
+UNIT = _set(
+    "unit units uom eu engunit engunits engineeringunit engineeringunits ipengunits unitofmeasure"
+    " unitsabbreviation einheit unité"
+)
 MILLISECONDS = _set("ms msec millitm millis millisecond milliseconds")
 CALENDAR = tuple(
     map(
@@ -75,6 +79,11 @@ _UNIT = re.compile(
     r"|[\w³²°]{1,6}/(?:h|hr|s|sec|min|d|day|l|kg|m[23²³]|cm2?)",
     re.IGNORECASE,
 )
+_TYPE = "int|integer|long|float|double|dbl|real|bool|boolean|num|numeric|analog|digital|discrete"
+_TYPED_VALUE = re.compile(rf"(?:measure)?(?:value|val)(?:{_TYPE})|(?:{_TYPE})(?:value|val|v)")
+_QUALITY_WORDS = r"(?:opc|data)?(?:quality|qual|status|state|flag)(?:code|id|text|string|status|flag)?"
+_BESIDE_QUALITY = re.compile(rf"{_QUALITY_WORDS}(.*)|(.+?){_QUALITY_WORDS}")
+_COUNTS_ROWS = re.compile(r"seq|sequence|line|scan|counter|序号|.*(?:no|nr|num|number|id|ndx|idx|index)")
 _WORD = re.compile(r"[^\W_]+")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _BRACKETED = re.compile(r"(.*?)\s*[\[(]([^\[\]()]*)[\])]")
@@ -94,6 +103,31 @@ def is_time_heading(heading: str) -> bool:
     return bool(words & _TIME) and not words - _TIME - _BESIDE_TIME - TIME_UNITS.keys()
 
 
+def is_value_heading(word: str) -> bool:
+    """Databases keep a column for each type, such as value_int or dbl_v."""
+    return word in VALUE or _TYPED_VALUE.fullmatch(word) is not None
+
+
+def tag_beside_quality(word: str) -> str | None:
+    """What is left of "Quality FI101" or "FI101QualityCode". None if the heading has no such words."""
+    match = _BESIDE_QUALITY.fullmatch(word)
+    return match[1] or match[2] or "" if match else None
+
+
+def may_count_rows(word: str) -> bool:
+    return _COUNTS_ROWS.fullmatch(word) is not None
+
+
+def has_unit(cell: str) -> bool:
+    """As 3.2 bar does. 101A is a name."""
+    unit = cell.lstrip("-0123456789.,")
+    return (
+        unit != cell
+        and not (unit[:1].isalpha() and cell.removesuffix(unit).isdigit())
+        and is_unit(unit.strip())
+    )
+
+
 def is_unit(cell: str) -> bool:
     bracketed = _BRACKETED.fullmatch(cell)
     return bool(_UNIT.fullmatch(cell) or (bracketed and not bracketed[1]))
@@ -111,6 +145,11 @@ def split_suffix(heading: str) -> tuple[str, str]:
     """FI101.Quality as its tag and its last word."""
     match = re.fullmatch(r"(.+?)[\s._:/(\[-]+([^\W_]+)[)\]]?", heading)
     return (match[1], match[2].casefold()) if match else ("", squeeze(heading))
+
+
+def without_value_suffix(heading: str) -> str:
+    stem, suffix = split_suffix(heading)
+    return stem if stem and suffix in VALUE else heading
 
 
 def without_count(heading: str) -> str:

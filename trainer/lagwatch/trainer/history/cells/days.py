@@ -31,7 +31,7 @@ _MONTH_NAMES = (
 )
 _MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun|die|mit|don|fre|sam|son)[a-z]*\.?,?\s")
-_HALF_DAY = re.compile(r"(?<![a-z])([ap])\.? ?m\b\.?|(上午|午前)|下午|午後")
+_HALF_DAY = re.compile(r"(?<![a-z])([ap])\.? ?m\b\.?|(上午|午前|오전)|下午|午後|오후")
 _OFFSET = re.compile(r"(?<!\w)(?:utc|gmt)?\s*([+-])(\d\d?)(?::?(\d\d))?(?!\d)(?:\s*(?:[\[(].*|[a-z]{3,5}$))?")
 _ZONE = re.compile(r"\b(?:z|utc|gmt|mes?z|[a-z]{1,3}[sd]t|[cew]et)\b")
 # Those that mean one thing worldwide. CST, IST and BST do not.

@@ -13,8 +13,12 @@ from lagwatch.trainer.history.sources.source import PADDING, Chunk
 
 _SLICE_ROWS = 4096
 _SPACERS = " '\u2019\u00a0\u202f\u2009"
-# The minus sign, and the full-width forms of East Asian keyboards.
-_LOOKALIKES = {"\u2212": "-", **{chr(ord(letter) + 0xFEE0): letter for letter in "0123456789+-.,"}}
+# The minus sign, the en dash, and the full-width forms of East Asian keyboards.
+_LOOKALIKES = {
+    "\u2212": "-",
+    "\u2013": "-",
+    **{chr(ord(letter) + 0xFEE0): letter for letter in "0123456789+-.,"},
+}
 _OTHER = {".": ",", ",": "."}
 _NAMES = {".": "point", ",": "comma"}
 _WORDS = {
@@ -34,16 +38,19 @@ def _style(mark: str) -> str:
 _STYLES = {mark: _style(mark) for mark in _OTHER}
 _DOUBTFUL = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _SCIENTIFIC = r"^[+-]?[0-9]+[.,]?[0-9]*[eE][+-]?[0-9]+$"  # has no thousands, so it reads with either mark
+_NEGATIVE = r"^(?:\(([0-9][0-9.,]*)\)|([0-9][0-9.,]*)-)$"  # as Excel's accounting format and SAP write it
 _NUMBER = re.compile("|".join([*_STYLES.values(), _SCIENTIFIC]))
 
 
 def is_number(cell: str) -> bool:
-    return _NUMBER.match(cell if cell.isascii() else cell.translate(str.maketrans(_LOOKALIKES))) is not None
+    cell = cell if cell.isascii() else cell.translate(str.maketrans(_LOOKALIKES))
+    return _NUMBER.match(re.sub(_NEGATIVE, r"-\1\2", cell) if cell.endswith((")", "-")) else cell) is not None
 
 
 def _tidy(cells: pl.Series) -> pl.Series:
     """Excel marks a number that it holds as text with an apostrophe or as ="12.5"."""
-    return cells.str.strip_chars(PADDING + "\"'=").str.replace_many(_LOOKALIKES)
+    cells = cells.str.strip_chars(PADDING + "\"'=").str.replace_many(_LOOKALIKES)
+    return cells.str.replace(_NEGATIVE, "-${1}${2}")
 
 
 def find_mark(frames: Iterable[pl.DataFrame], separator: str | None) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,7 +13,10 @@ from lagwatch.shared_format.errors import InputError
 from lagwatch.trainer.history import words
 from lagwatch.trainer.history.sources.source import PADDING
 
-_GOOD = re.compile(r"(?:opc[ _]?)?(?:quality[ _:]*)?good|(?:g|ok|okay|valid|normal|gut|bon|bueno)$")
+_GOOD = re.compile(
+    r"(?:opc[ _]?)?(?:quality[ _:]*)?good"
+    r"|(?:g|ok|okay|valid|normal|gut|bon|bonne|buen[oa]|buon[oa]|bom|boa|好|良好)$"
+)
 _NOT_GOOD = re.compile(r"bad|uncertain|questionable|suspect|invalid|stale|error|schlecht")
 _FLAGS = {"true": 1, "yes": 1, "wahr": 1, "false": 0, "no": 0, "falsch": 0}
 
@@ -38,6 +41,12 @@ def looks_like_quality(cells: Iterable[str]) -> bool:
     folded = [cell.casefold() for cell in cells]
     known = sum(bool(_GOOD.match(cell) or _NOT_GOOD.match(cell) or _code(cell) == 192) for cell in folded)
     return known > len(folded) / 2
+
+
+def says_good(cells: Sequence[str]) -> bool:
+    """Stricter, for a heading that proves little. OK and Normal may be an alarm's states."""
+    telling = sum(cell == "192" or cell.casefold().startswith(("good", "bad", "uncertain")) for cell in cells)
+    return telling > len(cells) / 2
 
 
 @dataclass(frozen=True)

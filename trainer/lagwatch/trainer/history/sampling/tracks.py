@@ -10,6 +10,7 @@ from lagwatch.shared_format.arrays import Floats, Integers
 from lagwatch.shared_format.clock import DAY, format_instant
 from lagwatch.shared_format.errors import InputError
 from lagwatch.shared_format.period import steady_step
+from lagwatch.shared_format.readings import only_readings
 from lagwatch.trainer.history.cells.zones import may_come_twice
 from lagwatch.trainer.history.limits import MAX_RECORDS, check_size
 from lagwatch.trainer.history.logs import BAD, BLANKS, NO_TIME, Log, LogWriter, single_log
@@ -17,6 +18,7 @@ from lagwatch.trainer.history.table import spans
 from lagwatch.trainer.history.words import listing, unit_key
 
 _MOST_STRAYS = 5
+_NAME_THE_TAGS = "head each one's column with its name, or give the rows a column Tag beside a column Value"
 
 
 def times_of(log: Log) -> Integers:
@@ -83,6 +85,8 @@ def _join(parts: list[Log]) -> Log:
     times = np.concatenate([times_of(part) for part in parts]) if len(parts) > 1 else times_of(parts[0])
     if len(parts) == 1 and times[0] != NO_TIME and (times[1:] > times[:-1]).all():
         return parts[0]
+    steps = np.diff(times)
+    is_filed_in_stretches = min(np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)) < len(times) / 10
     order = np.argsort(times, kind="stable")[np.count_nonzero(times == NO_TIME) :]
     times = times[order]
     starts = (
@@ -97,6 +101,8 @@ def _join(parts: list[Log]) -> Log:
             for row, column in np.argwhere((low < block) & (block != BAD))[:1]:
                 at = span.start + row
                 _refuse_clash(parts, column, times[starts[at]], low[row, column], block[row, column])
+        if is_filed_in_stretches:
+            _refuse_mixture(parts, block, order[starts[span]])
         writer.append(block)
     return writer.finish(parts[0].source, parts[0].tags, _units(parts), times[starts[:-1]])
 
@@ -126,11 +132,32 @@ def _units(parts: list[Log]) -> tuple[str, ...]:
 
 def _refuse_clash(parts: list[Log], column: int, time: int, low: float, high: float) -> NoReturn:
     sources = dict.fromkeys(part.source for part in parts if time in times_of(part))
+    cures = ["delete one, or export the times with finer resolution"]
+    if may_come_twice(time):
+        cures.append("If the hour comes twice as summer time ends, give --timezone")
+    if len(parts[0].tags) <= 3:
+        cures.append(f"If the rows are of different tags, {_NAME_THE_TAGS}")
     raise InputError(
         f"{' and '.join(sources)}: {parts[0].tags[column]} has two values at {format_instant(time)}, "
-        f"{low} and {high}; delete one, or export the times with finer resolution"
-        + (". If the hour comes twice as summer time ends, give --timezone" if may_come_twice(time) else "")
+        f"{low} and {high}; {'. '.join(cures)}"
     )
+
+
+def _refuse_mixture(parts: list[Log], block: Floats, rows: Integers) -> None:
+    """Putting one tag's rows in time order never makes it much rougher. Shuffling two tags together does."""
+    if np.count_nonzero(np.abs(np.diff(rows)) > 1) < max(len(rows) / 50, 10):
+        return
+    readings = only_readings(block)
+    by_time, as_filed = (
+        np.nansum(np.abs(np.diff(values, axis=0)), axis=0)
+        for values in (readings, readings[np.argsort(rows)])
+    )
+    for column in np.flatnonzero((by_time > 5 * as_filed) & (as_filed > 0)):
+        sources = listing(list(dict.fromkeys(part.source for part in parts)))
+        raise InputError(
+            f"{sources}: {parts[0].tags[column]} has several runs of rows over the same time, and their "
+            f"values do not fit together. If they are of different tags, {_NAME_THE_TAGS}"
+        )
 
 
 def split_on_change(track: Log, *, always: bool) -> list[Log]:

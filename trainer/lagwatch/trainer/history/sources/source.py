@@ -1,5 +1,6 @@
 """What every kind of file or frame offers to the rest of the reader: cells, with no meaning yet."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol, Self
@@ -48,6 +49,16 @@ class Source(Protocol):
 
     def chunks(self, start: int, width: int, numeric: Collection[int], mark: str) -> Iterator[Chunk]:
         """The rows from `start` on. The `numeric` columns may come as floats, read with `mark`."""
+
+
+def refuse_unsplit(rows: Sequence[Sequence[object]]) -> None:
+    """A spreadsheet that expects another separator leaves each line in one cell."""
+    last = [cells for row in rows[:HEAD_ROWS] if (cells := [str(cell) for cell in row if cell])][-3:]
+    if last and all(len(row) == 1 and re.search(r"\d[,;\t]-?\d", row[0]) for row in last):
+        raise InputError(
+            f"each row is all in one cell, as in {last[-1][0][:60]!r}; give the file as the historian "
+            "exported it, or split the cells with Text to Columns"
+        )
 
 
 def too_many_cells(line: int, cells: int, headings: int) -> InputError:

@@ -12,7 +12,7 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTyp
 from lagwatch.shared_format.errors import InputError
 from lagwatch.trainer.history.cells.numbers import is_number
 from lagwatch.trainer.history.limits import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS, check_size
-from lagwatch.trainer.history.sources.source import HEAD_ROWS, Chunk
+from lagwatch.trainer.history.sources.source import HEAD_ROWS, Chunk, refuse_unsplit
 from lagwatch.trainer.history.words import listing
 
 Cells = Sequence[Sequence[object]]
@@ -57,6 +57,7 @@ def _data_sheet(book: CalamineWorkbook, name: str | None) -> Cells:
     # A cover sheet or a list of tags has a few numbers too.
     filled = [name for name, size in sizes.items() if size and size >= min(max(sizes.values()) / 2, 20)]
     if not filled:
+        refuse_unsplit(max(sheets.values(), key=len, default=[]))
         raise InputError("no sheet holds numbers; if they come from formulas, open and save it in Excel")
     if len(filled) > 1:
         raise InputError(f"several sheets hold data ({listing(filled)}); choose one with --sheet")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, zip_longest
+from typing import NoReturn
 
 from lagwatch.shared_format.errors import InputError
 from lagwatch.shared_format.spreadsheet import from_text
@@ -14,7 +15,7 @@ from lagwatch.trainer.history.cells.days import time_kind
 from lagwatch.trainer.history.cells.numbers import is_number
 from lagwatch.trainer.history.limits import MAX_FILE_COLUMNS, check_size
 from lagwatch.trainer.history.sources.dialect import WHITESPACE
-from lagwatch.trainer.history.sources.source import Source, too_many_cells
+from lagwatch.trainer.history.sources.source import Source, refuse_unsplit, too_many_cells
 
 TIME_KINDS = ("stamp", "date", "clock")
 _SAMPLE = 9
@@ -70,7 +71,7 @@ def find_header(source: Source) -> Header:
         else [row for row in rows if any(map(is_number, row)) or any(map(time_kind, row))]
     )
     if not body:
-        raise InputError("there are no rows of numbers")
+        _refuse_no_numbers(rows)
     kinds = [_kind_of(cells) for cells in zip_longest(*reversed(body), fillvalue="")]
     header, start = (0, 1) if source.has_schema else _locate(rows, kinds)
     headings = [] if header is None else _headings(rows[header], source.has_schema)
@@ -92,6 +93,12 @@ def find_header(source: Source) -> Header:
         if any(row[len(headings) : width]) and any(map(is_number, row)):
             raise too_many_cells(at, width, len(headings))
     return Header(columns, start, header is not None)
+
+
+def _refuse_no_numbers(rows: list[Row]) -> NoReturn:
+    refuse_unsplit(rows)
+    start = next((" ".join(row) for row in rows if any(row)), "")
+    raise InputError(f"there are no rows of numbers; it starts with {start[:60]!r}")
 
 
 def _under_tags(headings: Row, above: list[Row]) -> Row:
@@ -151,12 +158,16 @@ def _locate(rows: list[Row], kinds: list[str]) -> tuple[int | None, int]:
     def is_reading(at: int) -> bool:
         return is_data(rows[at]) and (not numbers or any(map(is_number, rows[at])))
 
+    def is_full(at: int) -> bool:
+        """Without times, settings such as "Rate, 100" above the table would pass for readings."""
+        return is_reading(at) and (bool(times) or 2 * sum(map(is_number, rows[at])) > len(numbers))
+
     # A title may hold a date or a number, but three such rows running are the table.
     filled = [at for at, row in enumerate(rows) if any(row)]
-    runs = (at for order, at in enumerate(filled) if all(map(is_reading, filled[order : order + 3])))
+    runs = (at for order, at in enumerate(filled) if all(map(is_full, filled[order : order + 3])))
     run = next(runs, next(filter(is_reading, filled), None))
     if run is None:
-        raise InputError("there are no rows of numbers")
+        _refuse_no_numbers(rows)
     used = [place for place, kind in enumerate(kinds) if kind != "empty"]
     candidates = [at for at in filled if at < run and not is_data(rows[at]) and _may_head(rows[at], used)]
     if not candidates:
@@ -177,7 +188,8 @@ def _is_counting(row: Row) -> bool:
 
 def _may_head(row: Row, used: list[int]) -> bool:
     named = sum(bool(_cell(row, place).strip("-=_+|")) for place in used)
-    return named >= max(len(used) / 2, 1) and not row[0].lower().startswith("sep=")
+    is_count = "Number of Values:" in row  # PI DataLink writes it over compressed data
+    return named >= max(len(used) / 2, 1) and not row[0].lower().startswith("sep=") and not is_count
 
 
 def _header_rank(row: Row, numbers: list[int]) -> tuple[object, ...]:
@@ -186,6 +198,7 @@ def _header_rank(row: Row, numbers: list[int]) -> tuple[object, ...]:
     return (
         bool(known & words.TAG and known & words.VALUE),
         not _is_unit_row(row),
+        not any(map(time_kind, names[:3])),
         len({name for name in names if words.squeeze(name) not in words.VALUE | words.QUALITY}) > 1,
         sum(map(bool, names)) > len(names) / 2,
         words.squeeze(row[0]) in words.TAG and not known & {*words.UNIT, *words.SUMMARY, "description"},

@@ -83,6 +83,11 @@ class RowScreen:
         if not any(is_number(row[column.place]) for column in self._layout.values):
             return
         text = " ".join(self._time_cells(row))
+        if re.fullmatch(r"\d\d:\d\d[.,]\d", text):
+            raise InputError(
+                f"line {line}: the time {text!r} has only minutes and seconds, which is how Excel saves "
+                "times with fractions; give the file as the historian exported it"
+            )
         if len(re.findall(r"\d", text)) >= 4 and not re.match(r"[^\W\d]{5}|#", text):
             raise InputError(
                 f"line {line}: cannot read the time {text[:80]!r}; correct it, or give its form with "

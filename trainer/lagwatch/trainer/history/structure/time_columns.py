@@ -19,6 +19,7 @@ from lagwatch.trainer.history.structure.calendar import Parts, digits_format, fi
 from lagwatch.trainer.history.structure.header import TIME_KINDS, Column
 
 _LARGEST_ELAPSED = 1e10  # a larger count is a date in some form
+_ZONE_NAME = re.compile(r"\b(?:Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific)/[\w/-]+")
 _ZONED = r"(Z|[+-]\d\d:\d\d)$"
 
 
@@ -32,10 +33,12 @@ class TimeColumns:
     offset: Column | None = None  # of each row, such as +01:00
 
     def zone(self, given: str | None) -> str | None:
-        """A heading's "UTC" is final. Its "UTC+01:00" may be a zone's label, so --timezone goes first."""
+        """A heading's "UTC" is final. Its "UTC+01:00" may be a zone's label; --timezone goes before that."""
         headings = " ".join(column.heading for column in self.columns)
         if stated := re.search(r"(?i)(?:utc|gmt) ?([+-]) ?(\d\d?(?::?\d\d)?)", headings):
             return given or stated[1] + stated[2]
+        if named := _ZONE_NAME.search(headings):
+            return given or named[0]
         return "+00:00" if {"utc", "gmt"} & set(words.words_of(headings)) else given
 
     def cells(self, table: pl.DataFrame) -> list[pl.Series]:
@@ -136,7 +139,9 @@ def _likeliest(columns: list[Column], options: ReadOptions) -> list[Column]:
         is_named = column.is_named_time
         has_zone = "utc" in column.word or any(re.search(_ZONED, cell) for cell in column.cells[:1])
         is_text = column.kind in TIME_KINDS
-        return is_named or not column.heading, is_text or bool(time_in(column)), is_text, has_zone
+        is_date = is_text or bool(time_in(column))
+        moves = len(set(column.cells)) > 1  # unlike the start of a batch
+        return is_named or not column.heading, is_date, is_text, has_zone, "source" in column.word, moves
 
     candidates = [column for column in columns if _may_be_time(column, column is columns[0], options)]
     return _with_partner(max(candidates, key=rank), columns) if candidates else []
