@@ -63,6 +63,18 @@ def test_formula_names_stay_text_and_fractions_of_a_second_are_kept(lagwatch, wr
     assert last["time"] == "2025-03-14T10:00:09.750Z"
 
 
+def test_another_unit_is_refused_unless_the_values_show_it_to_be_a_spelling(
+    lagwatch, write_history, tmp_path
+):
+    rows, model = process_rows(40, 2, seed=1), tmp_path / "m.lwm"
+    save(make_model(2, 1, 1, units=("t/h", "°C")), model)
+    done = lagwatch("score", model, write_history("a.csv", rows, ["T0 [tonne/h]", "T1 [degC]"]))
+    assert done.code == 0 and "warning: T0 is in tonne/h" in done.err and "T1 is" not in done.err
+    rows[:, 1] = rows[:, 1] * 1.8 + 32
+    done = lagwatch("score", model, write_history("b.csv", rows, ["T0", "T1 [°F]"]))
+    assert done.code == 2 and "T1 is in °F here, but the model was trained in °C" in done.err
+
+
 def test_frozen_history_is_not_healthy(lagwatch, model_file, write_history, faulty_rows):
     faulty_rows[200:] = faulty_rows[200]
     done = lagwatch("score", model_file, write_history("d.csv", faulty_rows), "--json")
@@ -81,6 +93,9 @@ def test_mistakes_get_a_message_and_lose_nothing(lagwatch, model_file, write_his
         ((data, model_file), "not a lagwatch model"),
         ((model_file, data.with_name("absent.csv")), "absent.csv"),
         ((model_file,), "give DATA"),
+        ((model_file, data, "-o", data.with_name("scores.xlsx")), "scores.csv"),
+        ((model_file, data, "--timezone", "europe/berlin"), "did you mean Europe/Berlin"),
+        ((model_file, data, "--period", "5 Minutes"), "--period is 300 s"),
     ]:
         done = lagwatch("score", *words)
         assert done.code == 2 and cause in done.err

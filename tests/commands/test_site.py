@@ -52,17 +52,20 @@ def where(request):
 
 
 def test_a_site_trains_and_scores_past_its_bad_units(lagwatch, manifest, where):
-    done = lagwatch("train", "--manifest", manifest, "--on-delay", 7, "--json", *where)
+    done = lagwatch("train", "--manifest", manifest, "--on-delay", 7, "--exclude", "T5", "--json", *where)
     result = json.loads(done.out)
     assert done.code == 1 and {unit["unit"] for unit in result["ranked"]} == {"reactor", "压缩机"}
     assert "empty.csv" in result["failed"]["empty"] and "did you mean lags" in result["failed"]["misspelt"]
     reactor, other = (load(manifest.parent / "models" / f"{name}.lwm") for name in ("reactor", "压缩机"))
     assert (reactor.lags, reactor.tags[0], reactor.alarm.on_delay) == (1, "T2", 7)
+    assert "T5" in reactor.tags and "T5" not in other.tags
     assert reactor.provenance.trained_from == "2025-03-14T10:00:10Z"
     assert (other.method, other.provenance.model_version) == ("classic", "7")
     assert other.provenance.settings["alpha"] == 0.005
 
-    lines = lagwatch("score", "--manifest", manifest, *where).out.splitlines()
+    done = lagwatch("score", "--manifest", manifest, *where)
+    assert "reactor: 8 missing or bad values" in done.err
+    lines = done.out.splitlines()
     assert [line.split()[:2] for line in lines[1:3]] == [["1", "压缩机"], ["2", "reactor"]]
     assert (manifest.parent / "scores" / "reactor.csv").read_text().count("\n") == 301
 
@@ -81,6 +84,8 @@ def test_a_dying_process_fails_only_its_own_unit():
         ("modles = 'x'\n[[unit]]\nname = 'a'", "modles"),
         ("[[unit]\n", "line 1"),
         ("unit = []", "no unit"),
+        ("[[unit]]\nname = 'a'\ndata = 'a.csv'", "train = { data"),
+        ('models = "C:\\Users"', "single quotes"),
     ],
 )
 def test_a_bad_manifest_is_refused_before_anything_is_written(lagwatch, tmp_path, text, cause):

@@ -17,12 +17,18 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_SECONDS_IN = {"ms": 0.001, "": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
+_SECONDS_IN = {
+    **dict.fromkeys(("ms", "msec"), 0.001),
+    **dict.fromkeys(("", "s", "sec", "second", "seconds"), 1),
+    **dict.fromkeys(("m", "min", "minute", "minutes"), 60),
+    **dict.fromkeys(("h", "hr", "hour", "hours"), 3600),
+    **dict.fromkeys(("d", "day", "days"), 86_400),
+}
 
 
 def seconds(text: str) -> float:
     """An argparse type for lengths of time."""
-    match = re.fullmatch(r"(\d+\.?\d*|\.\d+)\s*([a-z]*)", text.strip())
+    match = re.fullmatch(r"(\d+\.?\d*|\.\d+)\s*([a-z]*)", text.strip().lower())
     if match is None or match[2] not in _SECONDS_IN:
         raise argparse.ArgumentTypeError(f"{text!r} is not a length of time such as 60, 100ms, 5min or 2h")
     return round(float(match[1]) * _SECONDS_IN[match[2]], 9)
@@ -70,18 +76,19 @@ def load_history(
     """With a model, the result has exactly its columns and its period."""
     from lagwatch.trainer.history import read_history
     from lagwatch.trainer.history.options import Wanted
+    from lagwatch.trainer.history.units import check_units
 
-    wanted = Wanted() if model is None else _wanted_by(model)
+    wanted = Wanted() if model is None else wanted_by(model)
     if any(map(is_journal, paths)):
         history = _load_journal(paths, args, wanted)
     else:
         history = read_history(paths, read_options(args), progress=Progress(), **vars(wanted))
-    for note in (*history.notes, *_missing_note(history), *_unit_notes(history, model)):
+    for note in (*history.notes, *_missing_note(history), *(check_units(history, model) if model else ())):
         log.info("%s", printable(note))
     return history
 
 
-def _wanted_by(model: "Model") -> "Wanted":
+def wanted_by(model: "Model") -> "Wanted":
     from lagwatch.trainer.history.options import Wanted
 
     ranges = zip(model.tags, model.profile.low, model.profile.high, strict=True)
@@ -92,15 +99,11 @@ def _wanted_by(model: "Model") -> "Wanted":
 def _load_journal(paths: Sequence[str | Path], args: argparse.Namespace, wanted: "Wanted") -> "History":
     from lagwatch.shared_format import InputError
     from lagwatch.tools.journal_history import journal_history
+    from lagwatch.trainer.history.entry import adapt_history
 
     if len(paths) > 1:
         raise InputError("a gateway's journal cannot be joined with other files; give it alone")
-    history = journal_history(paths[0], args.monitor)
-    if wanted.tags in (None, history.tags) and {wanted.period, args.period} <= {None, history.period}:
-        return history
-    from lagwatch.trainer.history.pipeline import Pipeline
-
-    return Pipeline(read_options(args), wanted).adapt(history, str(paths[0]))
+    return adapt_history(journal_history(paths[0], args.monitor), str(paths[0]), read_options(args), wanted)
 
 
 def _missing_note(history: "History") -> Iterator[str]:
@@ -110,12 +113,3 @@ def _missing_note(history: "History") -> Iterator[str]:
         worst = sorted(history.missing.items(), key=lambda item: -item[1])
         counts = listing([f"{tag} {count:,}" for tag, count in worst], 50)
         yield f"{sum(history.missing.values()):,} missing or bad values: {counts}"
-
-
-def _unit_notes(history: "History", model: "Model | None") -> Iterator[str]:
-    from lagwatch.trainer.history.words import unit_key
-
-    if model is not None:
-        for tag, given, trained in zip(model.columns, history.units, model.units, strict=True):
-            if given and trained and unit_key(given) != unit_key(trained):
-                yield f"warning: {tag} is in {given} here, but the model was trained in {trained}"

@@ -11,6 +11,8 @@ _KINDS = {
     ".html": ("a report", b"<!doctype html"),
     ".csv": ("a table of scores", b"time,status,t2"),
 }
+# Programs that open such names would call the file damaged.
+_NEVER_WRITTEN = (".xlsx", ".xls", ".ods", ".parquet", ".pdf", ".docx", ".gz", ".zip")
 
 
 def check_destinations(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
@@ -27,9 +29,13 @@ def check_destinations(outputs: Iterable[Path | None], inputs: Iterable[Path]) -
 
 def refuse_other_kind(output: Path | None, suffix: str) -> None:
     """A rerun replaces its output, but a slip such as `train -o jan.csv feb.csv` must not cost a file."""
+    kind, opening = _KINDS[suffix]
+    if output is not None and output.suffix.lower() in _NEVER_WRITTEN and not output.exists():
+        raise InputError(
+            f"lagwatch cannot write {kind} as {output.suffix}; name it {output.with_suffix(suffix)}"
+        )
     if output is None or not output.is_file():
         return
-    kind, opening = _KINDS[suffix]
     with output.open("rb") as file:
         start = file.read(2**16)
     # History is CSV too, so that name does not show that a table in it may go.

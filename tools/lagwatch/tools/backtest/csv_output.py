@@ -9,6 +9,7 @@ from lagwatch.runtime.batch import Diagnosis
 from lagwatch.runtime.diagnosis import rank_columns
 from lagwatch.shared_format import Model
 from lagwatch.shared_format.arrays import Floats, Integers
+from lagwatch.shared_format.clock import SECOND
 from lagwatch.shared_format.results import STATUS_NAMES
 from lagwatch.shared_format.spreadsheet import as_text
 from lagwatch.trainer.history import History
@@ -65,7 +66,7 @@ class CsvOutput:
 
 def _time_format(times: Integers | None) -> str:
     """The fewest decimals that lose nothing."""
-    for unit, fraction in ((1_000_000, ""), (1_000, "%.3f")):
+    for unit, fraction in ((SECOND, ""), (SECOND // 1000, "%.3f")):
         if times is None or not (times % unit).any():
             return f"%Y-%m-%dT%H:%M:%S{fraction}Z"
     return "%Y-%m-%dT%H:%M:%S%.6fZ"

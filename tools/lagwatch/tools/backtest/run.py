@@ -9,7 +9,7 @@ from lagwatch.runtime import Scorer
 from lagwatch.runtime.batch import Diagnosis
 from lagwatch.runtime.diagnosis import Blame, top_blame
 from lagwatch.shared_format import Model, Scores
-from lagwatch.shared_format.arrays import Flags, Floats
+from lagwatch.shared_format.arrays import Floats
 from lagwatch.shared_format.progress import OnProgress, no_progress
 from lagwatch.trainer.blocks import runs
 from lagwatch.trainer.history import History
@@ -30,10 +30,6 @@ class Backtest:
     history: History
     scores: Scores
     episodes: list[Episode]
-
-    @property
-    def scored(self) -> Flags:
-        return self.scores.scored
 
 
 def backtest(

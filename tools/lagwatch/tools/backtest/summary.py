@@ -6,6 +6,7 @@ import numpy as np
 from msgspec import Struct
 
 from lagwatch.shared_format.arrays import Flags
+from lagwatch.shared_format.clock import DAY, SECOND
 from lagwatch.shared_format.results import STATUS_NAMES
 from lagwatch.tools.backtest.run import Backtest, Episode
 from lagwatch.trainer.blocks import runs
@@ -87,7 +88,7 @@ def describe_alarm(test: Backtest, episode: Episode) -> Alarm:
 def evaluate(test: Backtest, faulty: Flags) -> Evaluation:
     normal, period = test.scores.scored & ~faulty, test.history.period
     false_alarms = sum(not faulty[episode.start] for episode in test.episodes)
-    days = int(normal.sum()) * period / 86_400 if period else 0
+    days = int(normal.sum()) * period * SECOND / DAY if period else 0
     return Evaluation(
         faults=[_fault(test, int(start), int(stop)) for start, stop in zip(*runs(faulty), strict=True)],
         detection=float(test.scores.exceeds[faulty].mean()),
@@ -105,7 +106,7 @@ def _fault(test: Backtest, start: int, stop: int) -> Fault:
         end=describe_row(test.history, stop - 1),
         detection=float(test.scores.exceeds[start:stop].mean()),
         delay_samples=None if raised is None else raised - start,
-        delay_seconds=None if raised is None or times is None else float(times[raised] - times[start]) / 1e6,
+        delay_seconds=None if raised is None or times is None else int(times[raised] - times[start]) / SECOND,
         already_in_alarm=any(episode.start < start < episode.stop for episode in test.episodes),
     )
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from lagwatch.tools.backtest.options import add_backtest_options
 from lagwatch.tools.console import Progress, print_json, print_table
-from lagwatch.tools.data_options import load_history
+from lagwatch.tools.data_options import load_history, wanted_by
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
 
     old, new = load(args.old), load(args.new)
     old_data = new_data = load_history(args.data, args, model=old)
-    if (new.columns, new.used, new.period) != (old.columns, old.used, old.period):
+    if (wanted_by(new), new.units) != (wanted_by(old), old.units):
         new_data = load_history(args.data, args, model=new)
     tests = backtest(old, old_data, progress=Progress()), backtest(new, new_data, progress=Progress())
     for path, test in zip((args.old, args.new), tests, strict=True):

@@ -4,10 +4,13 @@ import argparse
 import logging
 import multiprocessing
 import os
+import sys
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from logging.handlers import BufferingHandler
 
 from lagwatch.shared_format import InputError, JobError
 
@@ -23,6 +26,7 @@ class Standing:
     figures: dict[str, str] = field(default_factory=dict)
     details: object = None  # what --json prints for one unit
     error: str | None = None
+    notes: tuple[str, ...] = ()  # what the job logged
 
 
 Job = Callable[[argparse.Namespace], Standing]
@@ -34,7 +38,7 @@ def run_locally(job: Job, units: Units, processes: int | None) -> Iterator[tuple
     processes = max(min(processes or cores, len(units)), 1)
     threads, context = max(cores // processes, 1), multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(processes, context, _limit_threads, (threads,)) as pool:
-        names = {pool.submit(_attempt, job, name, args): name for name, args in units.items()}
+        names = {pool.submit(_attempt, job, args): name for name, args in units.items()}
         for future in as_completed(names):
             name = names[future]
             if not isinstance(future.exception(), BrokenProcessPool):
@@ -56,7 +60,7 @@ def run_on_cluster(job: Job, units: Units, scheduler: str) -> Iterator[tuple[str
     with client:
         if not client.nthreads():
             logging.getLogger(__name__).warning("Waiting for the cluster to gain a worker")
-        names = {client.submit(_attempt, job, name, args, pure=False): name for name, args in units.items()}
+        names = {client.submit(_attempt, job, args, pure=False): name for name, args in units.items()}
         for future in distributed.as_completed(names, loop=client.loop):
             try:
                 standing = future.result()
@@ -72,11 +76,21 @@ def _limit_threads(threads: int) -> None:
     threadpool_limits(threads)  # numpy has read its setting already
 
 
-def _attempt(job: Job, name: str, args: argparse.Namespace) -> Standing:
+def _attempt(job: Job, args: argparse.Namespace) -> Standing:
+    """A worker's log reaches nobody, so it goes back with the result."""
+    log, kept, thread = logging.getLogger("lagwatch"), BufferingHandler(sys.maxsize), threading.get_ident()
+    kept.addFilter(lambda record: record.thread == thread)  # a Dask worker runs several jobs at once
+    log.setLevel(logging.INFO)
+    log.addHandler(kept)
     try:
-        return job(args)
+        standing = job(args)
     except (InputError, JobError, OSError) as error:
-        return Standing(error=str(error))
+        standing = Standing(error=str(error))
     except Exception as error:
-        logging.getLogger(__name__).exception("%s failed", name)
-        return Standing(error=f"{type(error).__name__}: {error}")
+        log.exception("this is a fault in lagwatch")
+        standing = Standing(error=f"{type(error).__name__}: {error}")
+    finally:
+        log.removeHandler(kept)
+    return replace(
+        standing, notes=tuple(line for record in kept.buffer for line in kept.format(record).split("\n"))
+    )

@@ -18,6 +18,8 @@ from lagwatch.shared_format.names import fold_name, near_matches
 Command = Literal["train", "score"]
 
 _NOT_FOR_A_UNIT = {"help", "json", "output", "manifest", "jobs", "scheduler"}
+_UNIT_EXAMPLE = 'name = "reactor" and train = { data = "reactor.csv" }'
+_BACKSLASHES = "put a path that has backslashes in single quotes"
 _FILE_NAME = re.compile(r'(?![.\s])[^<>:"/\\|?*\x00-\x1f]{1,100}')
 
 
@@ -62,7 +64,7 @@ def read_site(
             data, report = _data_files(path.parent, options.pop("data", [])), options.pop("report", False)
             if not isinstance(report, bool):
                 raise InputError("report must be true or false")
-            args = parser.parse_args(_words(parser, options), copy.deepcopy(given))
+            args = _overlaid(given, parser, options)
         except InputError as error:
             site.refused[unit.name] = str(error)
             continue
@@ -76,8 +78,11 @@ def read_site(
 def _load(path: Path) -> _Manifest:
     try:
         manifest = msgspec.toml.decode(path.read_text("utf-8-sig"), type=_Manifest)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{path.name}: {error}. Each unit is a [[unit]] with {_UNIT_EXAMPLE}") from error
     except ValueError as error:
-        raise InputError(f"{path.name}: {error}") from error
+        hint = f"; {_BACKSLASHES}" if b"\\" in path.read_bytes() else ""
+        raise InputError(f"{path.name}: {error}{hint}") from error
     if not manifest.unit:
         raise InputError(f"{path.name} lists no unit")
     seen = set()
@@ -100,22 +105,31 @@ def _data_files(folder: Path, patterns: object) -> list[Path]:
         # Path.glob takes no absolute pattern.
         found = [pattern] if (folder / pattern).exists() else glob.glob(pattern, root_dir=folder)  # noqa: PTH207
         if not found:
-            raise InputError(f"no file matches {pattern}")
+            raise InputError(
+                f"no file matches {pattern}" + ("" if pattern.isprintable() else f"; {_BACKSLASHES}")
+            )
         files += [folder / name for name in sorted(found)]
     if not files:
-        raise InputError("it lists no data")
+        raise InputError('it lists no data; add data = "FILE"')
     return files
 
 
-def _words(parser: argparse.ArgumentParser, options: dict[str, Any]) -> list[str]:
-    flags = (flag for action in parser._actions for flag in action.option_strings if flag.startswith("--"))
-    known = {flag[2:].replace("-", "_") for flag in flags} - _NOT_FOR_A_UNIT
-    words = []
+def _overlaid(
+    given: argparse.Namespace, parser: argparse.ArgumentParser, options: dict[str, Any]
+) -> argparse.Namespace:
+    actions = {
+        flag[2:].replace("-", "_"): action
+        for action in parser._actions
+        for flag in action.option_strings
+        if flag.startswith("--") and action.dest not in _NOT_FOR_A_UNIT
+    }
+    args, words = copy.deepcopy(given), []
     for key, values in options.items():
-        if key.replace("-", "_") not in known:
-            raise InputError(f"unknown option {key}{near_matches(key, known)}")
+        if (action := actions.get(key.replace("-", "_"))) is None:
+            raise InputError(f"unknown option {key}{near_matches(key, set(actions))}")
+        setattr(args, action.dest, action.default)  # or a list would be added to the command line's
         for value in _listed(values):
             words.append(
-                f"--{key.replace('_', '-')}={value.isoformat() if isinstance(value, date) else value}"
+                f"{action.option_strings[-1]}={value.isoformat() if isinstance(value, date) else value}"
             )
-    return words
+    return parser.parse_args(words, args)

@@ -73,13 +73,17 @@ def run_site(
     ranked, failed = [], dict(site.refused)
     for done, (name, standing) in enumerate(results, 1):
         log.info("%d of %d: %s", done, len(site.arguments), printable(name))
+        for note in standing.notes:
+            log.info("%s: %s", printable(name), printable(note))
         if standing.error is None:
             ranked.append((name, standing))
         else:
             failed[name] = standing.error
     ranked.sort(key=lambda unit: (unit[1].doubt, unit[0]))
     if args.json:
-        units = [{"unit": name, "summary": standing.details} for name, standing in ranked]
+        units = [
+            {"unit": name, "summary": standing.details, "notes": standing.notes} for name, standing in ranked
+        ]
         print_json({"ranked": units, "failed": dict(sorted(failed.items()))})
     else:
         _print_ranking(ranked, failed)

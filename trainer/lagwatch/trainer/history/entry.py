@@ -56,14 +56,21 @@ def as_history(data: Any, *, period: float | None = None) -> History:
     return History(unnamed_columns(values.shape[1]), ("",) * values.shape[1], values, period=period)
 
 
+def adapt_history(history: History, name: str, options: ReadOptions, wanted: Wanted) -> History:
+    """A finished history with other tags, or at another period."""
+    if wanted.tags in (None, history.tags) and {wanted.period, options.period} <= {None, history.period}:
+        return history
+    from lagwatch.trainer.history.pipeline import Pipeline
+
+    return Pipeline(options, wanted).adapt(history, name)
+
+
 def _at_period(history: History, options: ReadOptions) -> History:
     if history.period is None:
         return replace(history, period=options.period)
     if history.times is None:
         raise InputError(f"the history has a period of {history.period} s, not {options.period} s")
-    from lagwatch.trainer.history.pipeline import Pipeline
-
-    return Pipeline(options, Wanted(history.tags)).adapt(history, "the history")
+    return adapt_history(history, "the history", options, Wanted(history.tags))
 
 
 def _from_frame(data: Any, options: ReadOptions) -> History:

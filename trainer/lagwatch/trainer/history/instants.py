@@ -2,10 +2,11 @@
 
 import re
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, available_timezones
 
 from lagwatch.shared_format.clock import EPOCH, MICROSECOND
 from lagwatch.shared_format.errors import InputError
+from lagwatch.shared_format.names import near_matches
 
 
 def find_zone(name: str | None) -> tzinfo:
@@ -20,7 +21,8 @@ def find_zone(name: str | None) -> tzinfo:
             return ZoneInfo(name)
     except (KeyError, ValueError, OSError):
         pass
-    raise InputError(f"--timezone {name!r} is unknown; give a name such as Europe/Berlin, or +01:00")
+    hint = near_matches(name, available_timezones() - {"localtime"})
+    raise InputError(f"--timezone {name!r} is unknown{hint}; give a name such as Europe/Berlin, or +01:00")
 
 
 def parse_instant(text: str, timezone: str | None = None) -> int:

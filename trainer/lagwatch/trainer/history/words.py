@@ -1,7 +1,6 @@
 """The headings and units that historians write, in the languages that they most often write them."""
 
 import re
-import unicodedata
 
 from lagwatch.shared_format import names as shared_names
 
@@ -160,9 +159,3 @@ def without_count(heading: str) -> str:
 def listing(names: list[str], most: int = 12) -> str:
     """The reader's messages name more than the trainer's, since each name is something to mend in a file."""
     return shared_names.listing(names, most)
-
-
-def unit_key(unit: str) -> str:
-    """The same for degC, °C and deg. C."""
-    plain = unicodedata.normalize("NFKC", unit).casefold()
-    return re.sub(r"[\s.°]|deg(?:rees?)?", "", plain).replace("/hr", "/h")

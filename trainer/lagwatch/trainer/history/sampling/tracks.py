@@ -15,7 +15,8 @@ from lagwatch.trainer.history.cells.zones import may_come_twice
 from lagwatch.trainer.history.limits import MAX_RECORDS, check_size
 from lagwatch.trainer.history.logs import BAD, BLANKS, NO_TIME, Log, LogWriter, single_log
 from lagwatch.trainer.history.table import spans
-from lagwatch.trainer.history.words import listing, unit_key
+from lagwatch.trainer.history.units import unit_key
+from lagwatch.trainer.history.words import listing
 
 _MOST_STRAYS = 5
 _NAME_THE_TAGS = "head each one's column with its name, or give the rows a column Tag beside a column Value"
