@@ -1,5 +1,8 @@
 import csv
 import json
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -73,6 +76,16 @@ def test_another_unit_is_refused_unless_the_values_show_it_to_be_a_spelling(
     rows[:, 1] = rows[:, 1] * 1.8 + 32
     done = lagwatch("score", model, write_history("b.csv", rows, ["T0", "T1 [°F]"]))
     assert done.code == 2 and "T1 is in °F here, but the model was trained in °C" in done.err
+
+
+def test_names_outside_the_streams_code_page_are_printed(write_history, tmp_path):
+    names, rows = ("温度", "Öl"), process_rows(40, 2, seed=1)
+    rows[20:, 0] += 30
+    save(make_model(2, 1, 1, columns=names), model := tmp_path / "m.lwm")
+    command = [sys.executable, "-m", "lagwatch.tools", "score", model, write_history("d.csv", rows, names)]
+    assert (
+        "温度" in subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"}).decode()
+    )
 
 
 def test_frozen_history_is_not_healthy(lagwatch, model_file, write_history, faulty_rows):

@@ -8,7 +8,7 @@ import pytest
 
 from lagwatch.runtime import Scorer
 from lagwatch.shared_format import InputError
-from lagwatch.trainer.history import read_history
+from lagwatch.trainer.history import as_history, read_history
 from tests.support.models import make_model, process_rows
 
 MODEL = make_model()
@@ -193,6 +193,10 @@ def test_a_frame_whose_file_is_regridded_is_not_scored_as_it_is(kind, tmp_path):
     assert not np.array_equal(read().values[:], frame.to_numpy())
     with pytest.raises(InputError, match=r"as_history\(frame, period=1\)"):
         Scorer(MODEL).score(frame)
+    regridded = Scorer(MODEL).score(as_history(frame.iloc[:, ::-1], period=1))
+    assert regridded.first_difference(Scorer(MODEL).score(read().values[:])) is None
+    with pytest.raises(InputError, match="read it with period=1"):
+        Scorer(MODEL).score(as_history(frame, period=5))
 
 
 def test_times_that_cannot_be_followed_are_refused():

@@ -13,7 +13,7 @@ from lagwatch.shared_format.arrays import Floats, Integers
 from lagwatch.shared_format.clock import EPOCH, MICROSECOND, format_length, to_microseconds
 from lagwatch.shared_format.model import unnamed_columns
 from lagwatch.shared_format.names import match_names
-from lagwatch.shared_format.period import changing_periods, check_not_slower, steady_step
+from lagwatch.shared_format.period import changing_periods, check_not_slower, is_same, steady_step
 from lagwatch.shared_format.ticks import find_ticks
 
 _NO_GAPS: Integers = np.empty(0, np.int64)
@@ -44,10 +44,24 @@ def as_rows(model: Model, data: Any) -> tuple[NDArray[Any], Integers]:
             gaps = _find_gaps(model, data[clocks[0]])
         names = [name for name in data.columns if name not in clocks]
         data = _by_name(model, data, names, (len(data),)).T if _is_named(model) else data[names].to_numpy()
+    elif hasattr(data, "tags"):
+        data = _from_history(model, data)
     rows = _numbers(data)
     if rows.shape[1:] != (len(model.columns),):
         raise InputError(f"the data must have {len(model.columns)} columns, but its shape is {rows.shape}")
     return rows, gaps
+
+
+def _from_history(model: Model, history: Any) -> Any:
+    """The history reader's result, which has a row of NaN for each gap already."""
+    if model.period and history.period and not is_same(*map(to_microseconds, (history.period, model.period))):
+        raise InputError(
+            f"the history has a period of {history.period:g} s; read it with period={model.period:g}"
+        )
+    values = history.values[:]
+    if not _is_named(model):
+        return values
+    return _by_name(model, dict(zip(history.tags, values.T, strict=True)), history.tags, (len(values),)).T
 
 
 def _is_named(model: Model) -> bool:
@@ -130,6 +144,6 @@ def _find_gaps(model: Model, column: Any) -> Integers:
     else:
         return ticks.after_gaps()
     raise InputError(
-        f"the frame {problem}, but the model needs a row every {format_length(period)}; put it on that grid "
-        f"first, as lagwatch.trainer.history.as_history(frame, period={model.period:g}) does"
+        f"the frame {problem}, but the model needs a row every {format_length(period)}; score "
+        f"lagwatch.trainer.history.as_history(frame, period={model.period:g}), which is on that grid"
     )

@@ -22,7 +22,7 @@ def format_instant(time: int) -> str:
 def format_length(microseconds: int) -> str:
     """As --period takes it."""
     for unit, size in (("h", HOUR), ("min", MINUTE)):
-        if microseconds >= size and min(microseconds % size, -microseconds % size) <= 1:
+        if microseconds >= size - 1 and min(microseconds % size, -microseconds % size) <= 1:
             return f"{round(microseconds / size)}{unit}"
     return f"{microseconds / SECOND:g}s"
 

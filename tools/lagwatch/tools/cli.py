@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import logging
 import os
 import sys
@@ -81,6 +82,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         overview.print_help()
         return 2
     args = command_parser(argv[0]).parse_intermixed_args(argv[1:])
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Tags have names in any script, and Windows gives a redirected stream its local code page.
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     logging.basicConfig(format="%(message)s")
     logging.getLogger("lagwatch").setLevel(logging.INFO)
     return _run(args.run_command, args)

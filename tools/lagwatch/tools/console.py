@@ -44,4 +44,4 @@ class Progress:
     def __call__(self, stage: str, share: float) -> None:
         if time.monotonic() - self._last >= self._every:
             self._last = time.monotonic()
-            print(f"{stage}: {share:.0%}", file=sys.stderr)
+            print(f"{printable(stage)}: {share:.0%}", file=sys.stderr)
