@@ -37,6 +37,17 @@ def test_outlier_bound_is_the_matching_chi_square_quantile(freedom):
     assert outlier_bound(squares, 3) == pytest.approx(stats.chi2.isf(stats.norm.sf(3), freedom), rel=0.03)
 
 
+def test_a_long_tail_moves_the_outlier_bound_but_values_that_stand_apart_do_not():
+    random = np.random.default_rng(0)
+    plain = random.chisquare(10, 20_000)
+    bursty, faulty = plain * random.lognormal(size=len(plain)) ** 2, np.append(plain, np.full(2000, 1e4))
+    assert (
+        np.mean(bursty > outlier_bound(bursty, 7.5, long_tail=True))
+        < np.mean(bursty > outlier_bound(bursty, 7.5)) / 2
+    )
+    assert outlier_bound(faulty, 7.5, long_tail=True) == outlier_bound(faulty, 7.5)
+
+
 def test_limit_ignores_one_far_stretch_but_not_a_tail_all_over():
     values = np.random.default_rng(0).chisquare(10, 7000)
     confined, spread = values.copy(), values.copy()

@@ -10,7 +10,7 @@ from lagwatch.runtime import Scorer
 from lagwatch.trainer import fit
 from tests.support.models import process_rows
 
-TRAINING = 3000
+TRAINING, ALPHA = 3000, 0.01
 
 
 def process(kind, tags=12, rows=TRAINING + 20_000):
@@ -42,14 +42,36 @@ def shifted(rows, tag, by, span=slice(100, 300)):
 def test_false_alarms_are_near_alpha_and_gross_faults_show(kind, tags):
     history, unseen = np.split(process(kind, tags), [TRAINING])
     model = fit(history)
-    # The largest swings of a log-normal process are trimmed as upsets. They come again, as the summary says.
-    assert 0.001 < exceed_rate(model, unseen) < 2.5 * model.assessment.exceed_rate
+    # Skewed tags exceed in a few long bursts, so one history sets their limit only roughly. Even so it must
+    # stay short of what the summary would call frequent false alarms.
+    assert exceed_rate(model, unseen) < (3 if kind == "skewed" else 2) * ALPHA
+    # Limits are the larger of two estimates, and only for normal noise do the two agree.
+    if kind in ("white", "dynamic", "slow"):
+        assert exceed_rate(model, unseen) > ALPHA / 2
     skewed = any(warning.startswith("Skewed tags") for warning in model.assessment.warnings)
     assert skewed == (kind == "skewed")
-    assert model.assessment.exceed_rate < (0.04 if skewed else 0.0125)
+    assert model.assessment.exceed_rate < 1.25 * ALPHA
     for tag in range(tags):
         faulty = shifted(unseen, tag, 30 * history[:, tag].std())
         assert Scorer(model).score(faulty).alarm[120:300].all()
+
+
+@pytest.mark.parametrize("kind", ["heavy tails", "held"])
+def test_limits_for_noise_that_is_not_normal_still_show_a_small_bias(kind):
+    history, unseen = np.split(process(kind, 20), [TRAINING])
+    scorer = Scorer(fit(history))
+    for tag, deviation in enumerate(history.std(axis=0)):
+        assert scorer.score(shifted(unseen, tag, 2 * deviation)).exceeds[150:300].mean() > 0.95
+
+
+def test_skewed_tags_keep_their_own_bursts_but_a_fault_among_them_is_trimmed():
+    rates = []
+    for tags in range(4, 12):
+        history, unseen = np.split(process("skewed", tags), [TRAINING])
+        rates.append(exceed_rate(fit(history), unseen))
+    assert np.mean(rates) < 2 * ALPHA
+    history[1000:1030, 0] += 10 * history[:, 0].std() * (-1) ** np.arange(30)
+    assert any(start <= 1000 and stop >= 1030 for start, stop in fit(history).assessment.trimmed)
 
 
 @pytest.mark.parametrize(

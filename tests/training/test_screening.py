@@ -22,6 +22,9 @@ BAD_TAGS = {
     "ramped setpoint": (np.interp(TIME, [1000, 1100, 3000, 3100], [1, 2, 2, 0]), "stepping"),
     "lab value": (WHITE[TIME // 120], "stepping"),
     "totaliser": (np.abs(WHITE).cumsum(), "counting"),
+    "daily total": (np.abs(WHITE).reshape(-1, 500).cumsum(axis=1).ravel(), "counting"),
+    "counter that rolls over": ((60_000 + 7 * TIME) % 2**16, "counting"),
+    "countdown": (300 - TIME % 300, "counting"),
     "copy": (BASE[:, 2], "duplicate: it is the same signal as x2"),
     "other units": (with_holes(32 - 1.8 * BASE[:, 1], 0.01), "duplicate: it is the same signal as x1"),
 }
@@ -33,6 +36,7 @@ GOOD_TAGS = {
     "slow and coarse": np.round(5 * np.sin(TIME / 300)),
     "second instrument": BASE[:, 0] + 1e-3 * WHITE,
     "float32 of a related point": (0.3 * BASE[:, 0] + 7).astype(np.float32),
+    "filling and emptying": np.interp(TIME % 1000, [0, 985, 1000], [0, 1, 0]),
     "drifting": TIME / 1000 + WHITE,
 }
 

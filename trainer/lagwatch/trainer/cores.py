@@ -1,4 +1,4 @@
-"""Spreads the folds over the cores, with one BLAS thread each.
+"""Spreads the work over the cores, with one BLAS thread each.
 
 The matrices are too small for BLAS's own threads to pay, and numpy's and scipy's pools fight each other. This
 way the model also does not depend on the number of cores.

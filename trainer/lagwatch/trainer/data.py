@@ -34,6 +34,7 @@ class TrainingData:
     history: History
     used: Integers  # columns of the history
     profile: Profile  # its mean and deviation standardise the tags
+    skewed: Flags  # by tag
     usable: Flags  # by row: selected, and with a value for every used tag
     progress: OnProgress
     estimates: Estimates | None = None

@@ -5,7 +5,6 @@ from itertools import compress
 
 import numpy as np
 
-from lagwatch.shared_format.arrays import Floats
 from lagwatch.shared_format.errors import InputError
 from lagwatch.shared_format.model import MAX_COLUMNS, MAX_WINDOW
 from lagwatch.shared_format.names import listing
@@ -18,12 +17,13 @@ from lagwatch.trainer.survey import Survey
 ROWS_PER_COLUMN = 5
 
 _LEAST_ROWS = 30
+# Columns. Beyond it, lags that nobody asked for would cost minutes and gigabytes.
 _WIDEST_AUTOMATIC = 2500
 _WEAK_CORRELATION = 0.3
 _LEAST_AUTOCORRELATION = 0.1
+# A tag's deviation over the span of its middle 60%, which is 0.6 for normal values.
 _SWOLLEN = 20
-_SKEWED = 3
-_MANY_ESTIMATES = 0.1
+_MANY_ESTIMATES = 0.1  # of the cells
 
 
 def require_rows(rows: int, which: str) -> None:
@@ -144,16 +144,8 @@ def _swollen_tags(found: Survey) -> Iterator[str]:
 
 
 def _skewed_tags(found: Survey) -> Iterator[str]:
-    if skewed := list(compress(found.tags, map(_is_skewed, found.ordered))):
+    if skewed := list(compress(found.tags, found.skewed)):
         yield (
             f"Skewed tags: {listing(skewed)} swing much further one way than the other, so false alarms may "
             "be a few times as frequent as stated. A longer history helps most."
         )
-
-
-def _is_skewed(ordered: Floats) -> bool:
-    """Judged on the middle 90%, so that a fault in the history does not count."""
-    if not len(ordered):
-        return False
-    near, far = np.sort(np.diff(ordered[len(ordered) * np.array([1, 10, 19]) // 20]))
-    return bool(0 < _SKEWED * near < far)

@@ -40,7 +40,7 @@ def prepare(history: History, settings: Settings, progress: OnProgress) -> Prepa
     if holes_matter(found):
         reasons |= patchy_tags(found, selection.insisted)
         found = _without_tags(found, reasons, progress)
-    data = TrainingData(history, found.scope.columns, found.profile, found.holes == 0, progress)
+    data = TrainingData(history, found.scope.columns, found.profile, found.skewed, found.holes == 0, progress)
     if holes_matter(found):
         data = fill_holes(data, found)
     dropped = {history.tags[column]: reasons[column] for column in sorted(reasons)}

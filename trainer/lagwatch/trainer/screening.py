@@ -13,11 +13,15 @@ _LEAST_COVERAGE = 0.5
 _MOST_AT_ONE_VALUE = 0.95
 # With fewer moves, some folds of the cross-validation see hardly any.
 _LEAST_MOVES = 30
-_LONG_HOLD = 20
+_LONG_HOLD = 20  # samples
+# Shares of the samples in which a tag stands still: mostly, and so nearly always that any large step is odd.
+_MOSTLY_STILL, _ALL_BUT_STILL = 0.8, 0.99
+# A counter's resets are at most this share of its steps, and span at least this share of its range.
+_MOST_RESETS, _LEAST_RESET = 0.02, 0.25
 # A level and the valve that controls it may differ by little more than float32 rounding, yet are two things.
 _DUPLICATE_RESIDUAL = 1e-13
-_WILD_TAIL = 0.005
-_WILD_SPANS = 20
+# A wild reading lies so many spans beyond the values that are left without this share at each end.
+_WILD_SPANS, _WILD_TAIL = 20, 0.005
 # What instruments and loggers write for "no reading". These are wild however often they come.
 _CODES = (999, 999.25, 999.9, 9999, 9999.9, 99_999, 999_999, 32_767, 32_768, 65_535)
 _SIGNED_CODES = np.outer([-1, 1], _CODES).ravel()
@@ -89,20 +93,25 @@ def _nearly_constant(found: Survey, tag: int) -> str | None:
 def _stepping(found: Survey, tag: int) -> str | None:
     """A coarse or slow instrument also holds its value, but it moves often, or by small steps."""
     still, moves = found.profile.still_share[tag], found.tally.moves[tag]
-    few = still > 0.8 and moves < min(_LEAST_MOVES, found.tally.readings[tag] / _LONG_HOLD)
+    few = still > _MOSTLY_STILL and moves < min(_LEAST_MOVES, found.tally.readings[tag] / _LONG_HOLD)
     step = found.profile.step_deviation[tag] / np.sqrt(max(1 - still, 1e-12))
-    if few or (still > 0.99 and step > found.profile.deviation[tag] / 2):
+    if few or (still > _ALL_BUT_STILL and step > found.profile.deviation[tag] / 2):
         times = {0: "only across gaps", 1: "only once"}.get(moves, f"only {moves:,} times")
         return f"stepping: it moves {times}, like a setpoint or lab value; each step would alarm"
     return None
 
 
 def _counting(found: Survey, tag: int) -> str | None:
-    rises, falls = found.tally.rises[tag], found.tally.falls[tag]
-    if min(rises, falls) == 0 and rises + falls >= _LEAST_MOVES:
-        way = "rises" if rises else "falls"
-        return f"counting: it only ever {way}, like a totaliser; it would soon leave its range"
-    return None
+    """A counter may be reset or roll over, which is a rare jump across much of its range."""
+    tally = found.tally
+    back, onward = sorted([tally.rises[tag], tally.falls[tag]])
+    jumps = tally.step_squares[tag] >= back * (_LEAST_RESET * (tally.high[tag] - tally.low[tag])) ** 2
+    if onward < _LEAST_MOVES or back > _MOST_RESETS * onward or not jumps:
+        return None
+    way = "rises" if onward == tally.rises[tag] else "falls"
+    if back:
+        return f"counting: it only ever {way} between resets, like a totaliser; each reset would alarm"
+    return f"counting: it only ever {way}, like a totaliser; it would soon leave its range"
 
 
 def _duplicates(found: Survey, tags: list[int]) -> dict[int, str]:

@@ -24,6 +24,8 @@ _PARTS = 32
 # Quantiles and correlations come from a sample of this size.
 _SAMPLE_CELLS, _LEAST_SAMPLE_ROWS = 2**18, 2000
 _LEAST_PAIRS = 20
+# A skewed tag swings this many times as far from its median one way as the other.
+_SKEWED = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +79,17 @@ class Survey:
     def ordered(self) -> list[Floats]:
         """Each tag's sampled readings, ascending."""
         return [series[~np.isnan(series)] for series in np.sort(self.sample)]
+
+    @cached_property
+    def skewed(self) -> Flags:
+        """By tag. Judged on the middle 90%, so that a fault in the history does not count."""
+        places = np.array([1, 10, 19])
+        marks = [
+            values[len(values) * places // 20] if len(values) else np.zeros(3) for values in self.ordered
+        ]
+        near, far = np.sort(np.diff(marks)).T
+        skewed: Flags = (near > 0) & (far > _SKEWED * near)
+        return skewed
 
     @cached_property
     def correlations(self) -> Floats:
