@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from datetime import date
 
 import numpy as np
 import pytest
@@ -15,9 +16,10 @@ from lagwatch.trainer.false_alarms import count_episodes
 from lagwatch.trainer.history import as_history
 from lagwatch.trainer.preparation import training_data
 from lagwatch.trainer.reference import Reference
+from lagwatch.trainer.standstills import frozen_after
 from lagwatch.trainer.verdict import detectable_offsets
 from tests.support.models import process_rows
-from tests.support.processes import autoregressive, noise, with_holes
+from tests.support.processes import autoregressive, noise, prepared, with_holes
 
 VALUES = process_rows(1000, 5)
 METHODS = ["classic", "predictive"]
@@ -91,6 +93,46 @@ def test_frozen_takes_far_longer_than_any_standstill_in_training():
     assert fit(values).frozen_after == 60
     values[500:541] = values[500]
     assert fit(values).frozen_after == 200
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("level", [VALUES[299], 0])
+def test_a_frozen_stretch_is_left_out_as_if_it_were_excluded(method, level):
+    values = VALUES.copy()
+    values[299:700] = level
+    model, excluded = fit(values, method=method), fit(values, method=method, exclude="299..699")
+    assert (model.frozen_after, model.limits) == (60, excluded.limits)
+    assert "no tag moves in them: 299..699." in model.assessment.warnings[0]
+    assert "401 frozen" in model.assessment.choices["rows"]
+
+
+def test_standstills_that_belong_to_the_plant_are_kept():
+    held = VALUES[:300].repeat(np.random.default_rng(0).geometric(1 / 40, 300), axis=0)
+    coarse = np.round(autoregressive(50_000, 2, [1.99, -0.9901]) / 300)
+    for values in (held, coarse):
+        found = prepared(values, keep=[f"x{tag}" for tag in range(values.shape[1])]).survey
+        assert found.live.all()
+        assert frozen_after(found) > 500
+
+
+@pytest.mark.parametrize(
+    ("options", "rows"),
+    [
+        ({"exclude": [(None, 199)]}, 800),
+        ({"exclude": [[100, 199], [900, None]]}, 800),
+        ({"exclude": "x1, 100 .. 199,"}, 900),
+        ({"faults": "100..199, 300..399"}, 800),
+        ({"method": np.str_("classic"), "progress": None}, 1000),
+    ],
+)
+def test_settings_are_taken_as_people_write_them(options, rows):
+    assert fit(VALUES, **options).provenance.rows == rows
+
+
+@pytest.mark.parametrize("item", [(100, 199), "2025-03-14", date(2025, 3, 14)])
+def test_a_lone_moment_to_exclude_is_told_the_form_of_a_period(item):
+    with pytest.raises(InputError, match=r"A period is written FROM\.\.TO"):
+        fit(VALUES, exclude=item)
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -6,12 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lagwatch.shared_format import InputError
+from lagwatch.shared_format.progress import no_progress
 from lagwatch.shared_format.window import lag_matrix
 from lagwatch.trainer import fit
 from lagwatch.trainer.data import spread_sample
 from lagwatch.trainer.folds import make_folds
-from lagwatch.trainer.history import History
+from lagwatch.trainer.history import History, as_history
 from lagwatch.trainer.lag_products import LagProducts
+from lagwatch.trainer.survey import Scope, survey
 from tests.support.models import process_rows
 from tests.support.processes import noise, prepared, with_holes
 
@@ -68,7 +70,8 @@ def test_the_survey_equals_numpy_across_blocks():
     values = with_holes(process_rows(30_000, 90).round(0), 0.001)
     values[8000:16_000] = values[7999]
     values[20_000:26_000, 3] = np.nan
-    found, steps = prepared(values).survey, np.diff(values, axis=0)
+    everything = Scope.of(as_history(values), np.ones(len(values), bool), np.arange(90))
+    found, steps = survey(everything, no_progress), np.diff(values, axis=0)
     profile, moved = found.profile, np.abs(steps) > 0
     np.testing.assert_array_equal(found.tally.rises, (steps > 0).sum(0))
     np.testing.assert_array_equal(found.tally.moves, moved[0] + (moved[1:] > moved[:-1]).sum(0))

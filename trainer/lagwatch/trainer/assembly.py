@@ -11,7 +11,7 @@ from lagwatch.shared_format.clock import format_instant
 from lagwatch.shared_format.model import Limits, Model
 from lagwatch.shared_format.provenance import Assessment, Provenance
 from lagwatch.shared_format.window import pack_symmetric
-from lagwatch.trainer.blocks import extent, runs, split_at_gaps
+from lagwatch.trainer.blocks import extent, split_at_gaps
 from lagwatch.trainer.data import TrainingData
 from lagwatch.trainer.false_alarms import (
     alarm_settings,
@@ -26,11 +26,10 @@ from lagwatch.trainer.pca import PRECISION_FLOOR, floored_inverse
 from lagwatch.trainer.preparation import Prepared
 from lagwatch.trainer.self_test import NO_SELF_TEST, with_self_test
 from lagwatch.trainer.settings import Settings
+from lagwatch.trainer.standstills import frozen_after
 from lagwatch.trainer.verdict import detectable_offsets, model_warnings, refuse_unusable
 
 _SOFTWARE_VERSION = version("lagwatch")
-# A source is frozen after this many times the longest standstill in training, and at least so many samples.
-_STANDSTILL_FACTOR, _LEAST_FROZEN = 5, 60
 _SELF_TEST_ROWS = 16
 _MOST_SPANS = 1000  # of trimmed rows, to bound the model's size
 _NOT_ASSESSED = Assessment(
@@ -61,7 +60,7 @@ def assemble(prepared: Prepared, fitted: Fitted, settings: Settings) -> Model:
         limits=Limits(t2=float(fitted.limits.t2), spe=float(fitted.limits.spe)),
         alarm=alarm_settings(fitted.held_out_levels, settings),
         max_missing=_max_missing(len(data.used), settings.max_missing),
-        frozen_after=_frozen_after(prepared),
+        frozen_after=frozen_after(prepared.survey),
         profile=data.profile,
         assessment=_NOT_ASSESSED,
         provenance=_provenance(prepared, settings),
@@ -73,11 +72,6 @@ def assemble(prepared: Prepared, fitted: Fitted, settings: Settings) -> Model:
 
 def _max_missing(tags: int, share: float) -> int:
     return min(max(int(share * tags + 1e-9), int(share > 0)), tags - 1)
-
-
-def _frozen_after(prepared: Prepared) -> int:
-    starts, stops = runs(prepared.survey.repeated)
-    return max(_STANDSTILL_FACTOR * int((stops - starts).max(initial=0)), _LEAST_FROZEN)
 
 
 def _assess(model: Model, prepared: Prepared, fitted: Fitted, settings: Settings) -> Assessment:

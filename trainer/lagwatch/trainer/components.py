@@ -9,6 +9,9 @@ from lagwatch.shared_format.errors import InputError
 from lagwatch.trainer.pca import Pca, components_for_share
 from lagwatch.trainer.settings import ComponentRule
 
+# With a leverage nearer to 1, the components leave nothing to predict a cell from.
+_LEAST_SLACK = 1e-6
+
 
 def choose_components(
     rule: int | float | ComponentRule,
@@ -25,7 +28,7 @@ def choose_components(
         if rule > pca.rank:
             raise InputError(
                 f"{rule} components were asked for, but the tags and their lags vary in only {pca.rank} "
-                f"independent directions: give --components {pca.rank} or fewer"
+                f"independent directions: give --components {pca.rank} or fewer, or a share such as 90%"
             )
         count, why = rule, "as given"
     else:
@@ -59,5 +62,8 @@ def cell_errors(pca: Pca, scatter: Floats) -> Floats:
     rotated = vectors.T @ scatter @ vectors
     terms = vectors * (vectors @ (np.tril(rotated) + np.tril(rotated, -1)))
     residuals, slack = (part[:, ::-1].cumsum(axis=1)[:, ::-1] for part in (terms, vectors**2))
-    errors: Floats = np.where(slack > 1e-6, residuals / np.maximum(slack, 1e-6) ** 2, np.inf).sum(axis=0)
+    predictable = slack > _LEAST_SLACK
+    errors: Floats = np.where(predictable, residuals / np.maximum(slack, _LEAST_SLACK) ** 2, np.inf).sum(
+        axis=0
+    )
     return errors

@@ -4,18 +4,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lagwatch.shared_format.arrays import Integers
+from lagwatch.shared_format.arrays import Flags, Integers
 from lagwatch.shared_format.errors import InputError
 from lagwatch.shared_format.model import Model
 from lagwatch.shared_format.names import listing
 from lagwatch.shared_format.progress import OnProgress, no_progress
+from lagwatch.trainer.blocks import runs
 from lagwatch.trainer.data import TrainingData
 from lagwatch.trainer.filling import fill_holes, holes_matter, patchy_tags
 from lagwatch.trainer.guards import check_shape, require_rows
 from lagwatch.trainer.history import History
 from lagwatch.trainer.screening import credible_bounds, screen
-from lagwatch.trainer.selection import select
+from lagwatch.trainer.selection import describe_period, select
 from lagwatch.trainer.settings import Settings
+from lagwatch.trainer.standstills import frozen_rows
 from lagwatch.trainer.survey import Scope, Survey, survey
 
 
@@ -34,9 +36,10 @@ def prepare(history: History, settings: Settings, progress: OnProgress) -> Prepa
     reasons = dict.fromkeys(selection.excluded, "excluded in the settings")
     found = survey(Scope.of(history, selection.rows, _columns_left(history, reasons)), progress)
     require_rows(int(np.count_nonzero(found.live)), "have readings")
-    found, warnings = _without_wild_readings(found, progress)
+    found, wild = _without_wild_readings(found, progress)
     reasons |= screen(found, selection.insisted)
     found = _without_tags(found, reasons, progress)
+    found, frozen = _without_frozen_rows(found, progress)
     if holes_matter(found):
         reasons |= patchy_tags(found, selection.insisted)
         found = _without_tags(found, reasons, progress)
@@ -44,7 +47,9 @@ def prepare(history: History, settings: Settings, progress: OnProgress) -> Prepa
     if holes_matter(found):
         data = fill_holes(data, found)
     dropped = {history.tags[column]: reasons[column] for column in sorted(reasons)}
-    return Prepared(data, found, dropped, {"rows": _describe_rows(data, found)}, warnings)
+    return Prepared(
+        data, found, dropped, {"rows": _describe_rows(data, found, selection.rows)}, wild + frozen
+    )
 
 
 def training_data(model: Model, history: History, screened: TrainingData | None = None) -> TrainingData:
@@ -88,11 +93,27 @@ def _without_wild_readings(found: Survey, progress: OnProgress) -> tuple[Survey,
     )
 
 
-def _describe_rows(data: TrainingData, found: Survey) -> str:
+def _without_frozen_rows(found: Survey, progress: OnProgress) -> tuple[Survey, tuple[str, ...]]:
+    frozen, scope = frozen_rows(found), found.scope
+    if not frozen.any():
+        return found, ()
+    require_rows(int(np.count_nonzero(found.live & ~frozen)), "are not frozen")
+    periods = [
+        describe_period(scope.history, start, stop - 1) for start, stop in zip(*runs(frozen), strict=True)
+    ]
+    return survey(replace(scope, rows=scope.rows & ~frozen), progress), (
+        f"Frozen rows were left out, since no tag moves in them: {listing(periods)}. The source had stopped "
+        "updating, or the unit was off.",
+    )
+
+
+def _describe_rows(data: TrainingData, found: Survey, selected: Flags) -> str:
     used, live = np.count_nonzero(data.usable), np.count_nonzero(found.live)
     parts = [f"{used:,} used"]
-    if unselected := len(data.usable) - np.count_nonzero(found.scope.rows):
+    if unselected := len(data.usable) - np.count_nonzero(selected):
         parts.append(f"{unselected:,} outside the chosen periods")
+    if frozen := np.count_nonzero(selected & ~found.scope.rows):
+        parts.append(f"{frozen:,} frozen")
     if live > used:
         parts.append(f"{live - used:,} left out for missing cells")
     if data.estimates and len(data.estimates.rows):

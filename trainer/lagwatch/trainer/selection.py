@@ -1,5 +1,6 @@
 """Which rows and columns of a history the user's settings select."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,8 @@ from lagwatch.shared_format.names import fold_name, match_names
 from lagwatch.trainer.history import History, parse_instant
 from lagwatch.trainer.history.instants import end_of
 from lagwatch.trainer.settings import Settings
+
+_MOMENT = re.compile(r"\s*(\d+\s*$|\d{4}-\d\d-\d\d)")  # a row number or a date
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +46,8 @@ def period_rows(history: History, periods: Sequence[str], timezone: str | None) 
     A bare date as TO takes in that whole day.
     """
     rows = np.zeros(len(history), bool)
-    for period in periods:
-        start, dots, end = period.partition("..")
+    for period in _items(periods, set()):
+        start, dots, end = map(str.strip, period.partition(".."))
         if not dots:
             raise InputError(f"{period!r} is not a period; write it as 2025-03-14T10:00..2025-03-14T12:30")
         rows[_span(history, start or None, end_of(end) or None, timezone)] = True
@@ -54,6 +57,10 @@ def period_rows(history: History, periods: Sequence[str], timezone: str | None) 
 def describe_row(history: History, row: int) -> str:
     """In the form that the settings take."""
     return str(row) if history.times is None else format_instant(history.times[row])
+
+
+def describe_period(history: History, first: int, last: int) -> str:
+    return f"{describe_row(history, first)}..{describe_row(history, last)}"
 
 
 def _span(history: History, start: str | None, end: str | None, timezone: str | None) -> slice:
@@ -80,11 +87,13 @@ def _extent(history: History) -> str:
 
 def _items(given: Sequence[str], known: set[str]) -> list[str]:
     """Commas separate items, except within a tag's name."""
-    return [item for text in given for item in ([text] if fold_name(text) in known else text.split(","))]
+    items = (item for text in given for item in ([text] if fold_name(text) in known else text.split(",")))
+    return [item for item in items if item.strip()]
 
 
 def _columns(history: History, names: Sequence[str], option: str) -> set[int]:
     try:
         return set(match_names(list(dict.fromkeys(names)), history.tags))
     except InputError as error:
-        raise InputError(f"{option}: {error}") from None
+        hint = ". A period is written FROM..TO" if any(_MOMENT.match(name) for name in names) else ""
+        raise InputError(f"{option}: {error}{hint}") from None

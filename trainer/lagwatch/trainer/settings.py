@@ -1,6 +1,6 @@
 """What the user may decide about training. Every setting has a default that is fit to commission."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any, Literal, Self, get_args
 
@@ -107,8 +107,16 @@ def _plain(name: str, value: object) -> Any:
     if name in ("start", "end", "model_version"):
         return str(value)
     if name in _LISTS:
-        items: Any = [value] if isinstance(value, str | Real) else value
-        return tuple("..".join(map(str, item)) if isinstance(item, tuple) else str(item) for item in items)
+        several = isinstance(value, Iterable) and not isinstance(value, str)
+        items: Any = value if several else [value]
+        return tuple(map(_item, items))
     if isinstance(value, Real) and not isinstance(value, bool):
         return int(value) if isinstance(value, Integral) else float(value)
-    return value
+    return str(value) if isinstance(value, str) else value
+
+
+def _item(item: object) -> str:
+    """A pair is a period, and None leaves an end of it open."""
+    if isinstance(item, tuple | list):
+        return "..".join("" if end is None else str(end) for end in item)
+    return str(item)

@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 
 def fit(
-    X: object, *, period: float | None = None, progress: OnProgress = no_progress, **options: Any
+    X: object, *, period: float | None = None, progress: OnProgress | None = None, **options: Any
 ) -> Model:
     """Train a monitor on normal operation.
 
@@ -24,7 +24,7 @@ def fit(
     Dropped tags and warnings are logged, and kept in `model.assessment`.
     """
     settings = Settings.of(**options)
-    model = train(as_history(X, period=period), settings, progress)
+    model = train(as_history(X, period=period), settings, progress or no_progress)
     for tag, reason in model.assessment.dropped.items():
         log.warning("Dropped %s, %s", tag, reason)
     for warning in model.assessment.warnings:

@@ -11,7 +11,7 @@ from lagwatch.trainer.folds import FOLDS
 from lagwatch.trainer.predictive.drift import LIMIT, DriftChart
 from lagwatch.trainer.predictive.trimming import Trimmed, events
 from lagwatch.trainer.predictive.wandering import Wandering
-from lagwatch.trainer.selection import describe_row
+from lagwatch.trainer.selection import describe_period, describe_row
 from lagwatch.trainer.settings import Settings
 
 _MOST_LISTED = 20
@@ -46,9 +46,7 @@ def _why_lags(choices: range, settings: Settings) -> str:
 def _trimmed(data: TrainingData, rows: Integers) -> str:
     if not len(rows):
         return "no row"
-    periods = [
-        "..".join(describe_row(data.history, int(row)) for row in event[[0, -1]]) for event in events(rows)
-    ]
+    periods = [describe_period(data.history, event[0], event[-1]) for event in events(rows)]
     count = f"{len(rows):,} rows look" if len(rows) > 1 else "1 row looks"
     return f"{count} like a fault, not normal operation: {listing(periods, _MOST_LISTED)}"
 
