@@ -10,7 +10,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from asyncua import ua
+from asyncua.common.utils import ServiceError
 from asyncua.server.history import HistoryDict
+from asyncua.server.internal_session import InternalSession
 
 from lagwatch.shared_format import load
 from lagwatch.tools.simulator.plant import TAGS, UNITS
@@ -54,6 +56,11 @@ def test_history_of_another_vendor_comes_whole(record, site):
     np.testing.assert_array_equal(history.values[:][:, 1], seconds // 1000 * 1000)
     assert history.units == ("°C", "°C")
     assert "Fast 1" in outcome.out
+
+
+def test_a_date_as_the_end_takes_in_that_day_as_it_does_for_train(record, site):
+    assert record(site.url, "--under", "Site.Logged", "--from", "2025-03-01", "--to", "2025-03-01").code == 0
+    assert len(rows_written()) == 4500
 
 
 def test_append_goes_on_where_the_file_ends(record, site):
@@ -102,6 +109,26 @@ def test_every_value_comes_from_a_server_that_pages_badly(record, tmp_path, faul
     assert history.values[:][:, 0].tolist() == list(range(3000))
     assert history.tags == ("=Flow, total",)
     assert OUT.read_text().startswith("time,\"'=Flow")
+
+
+@pytest.mark.parametrize("limit", ["none", "nodes", "continuation points"])
+def test_tags_share_requests_as_far_as_the_server_allows(record, tmp_path, monkeypatch, limit):
+    sizes, refusal = [], ua.HistoryReadResult(ua.StatusCode(ua.StatusCodes.BadNoContinuationPoints))
+
+    async def limited_read(session, request, read=InternalSession.history_read):
+        sizes.append(len(request.NodesToRead))
+        if limit == "nodes" and sizes[-1] > 5:
+            raise ServiceError(ua.StatusCodes.BadTooManyOperations)
+        results = await read(session, request)
+        return results if limit == "none" else results[:5] + [refusal] * len(results[5:])
+
+    monkeypatch.setattr(InternalSession, "history_read", limited_read)
+    tags = [f"T{number}" for number in range(60)]
+    with simulator(counting_feed(tags, interval=600, past=99), tmp_path) as url:
+        assert record(url, "--history", f"{49.5 * 600}s").code == 0
+    values = np.array([row[1:] for row in rows_written()], float)
+    np.testing.assert_array_equal(values.T, [np.arange(50, 100)] * len(tags))
+    assert limit != "none" or len(sizes) <= len(tags) + 10
 
 
 def test_a_history_read_that_breaks_keeps_its_rows(record, tmp_path):

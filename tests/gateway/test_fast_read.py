@@ -16,8 +16,10 @@ from hypothesis import strategies as st
 from lagwatch.runtime.config import OpcUaSettings
 from lagwatch.runtime.opcua.batch import BatchReader, results_of
 from lagwatch.runtime.opcua.connection import connect
+from lagwatch.runtime.opcua.history import HistoryReader
 from lagwatch.runtime.opcua.nodes import node_text, parse_node
 from lagwatch.runtime.opcua.reply_layout import ReplyLayout
+from lagwatch.shared_format.clock import to_datetime
 from tests.support.plc import node
 
 INTEGERS = {
@@ -94,6 +96,25 @@ def test_random_replies_decode_as_with_asyncua(encoded):
         np.testing.assert_array_equal(reading.raw, values)
         np.testing.assert_array_equal(reading.all_statuses, statuses)
         np.testing.assert_array_equal(reading.values, np.where(statuses >> 30, np.nan, values))
+
+
+@given(st.lists(st.none() | st.lists(SHAPES.flatmap(data_values), max_size=6), min_size=1, max_size=4))
+def test_random_history_replies_decode_as_with_asyncua(histories):
+    results = [
+        ua.HistoryReadResult(
+            ContinuationPoint=b"more", HistoryData=None if values is None else ua.HistoryData(values)
+        )
+        for values in histories
+    ]
+    reply = struct_to_binary(ua.HistoryReadResponse(Results=results))
+    for page, values in zip(HistoryReader(None).decode(Buffer(reply)), histories, strict=True):
+        stamped = [value for value in values or () if value.SourceTimestamp or value.ServerTimestamp]
+        numbers, statuses = stock(struct_to_binary(ua.ReadResponse(Results=stamped)))
+        assert page.point == b"more"
+        assert list(map(to_datetime, page.times)) == [
+            each.SourceTimestamp or each.ServerTimestamp for each in stamped
+        ]
+        np.testing.assert_array_equal(page.values, np.where(statuses >= 1 << 30, np.nan, numbers))
 
 
 def test_a_change_of_type_at_the_same_length_is_noticed():

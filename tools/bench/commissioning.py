@@ -1,14 +1,15 @@
-"""Times `browse` and `record --history` against the plain asyncua way, on the simulator in this process.
+"""Times `browse` and `record --history` against the plain asyncua way, on the simulator.
 
-The server's work is in every figure, so the ratios understate the difference between the clients.
+That runs on a thread of this process, so the client's CPU time and the server's can be told apart.
 """
 
 import asyncio
 import tempfile
 import time
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 
+import numpy as np
 from asyncua import Node, ua
 
 from bench.race import plant_like_rows
@@ -19,9 +20,12 @@ from lagwatch.tools.commissioning.browsing import list_tags
 from lagwatch.tools.commissioning.server_history import history_rows
 from lagwatch.tools.console import print_table
 from lagwatch.tools.simulator.playback import Feed
-from lagwatch.tools.simulator.server import simulate, simulator_identity
+from tests.support.simulator import simulator
 
 _HISTORY_TAGS = 20
+_ROUNDS = 3
+
+Job = Callable[[], Awaitable[int]]  # gives how many things it fetched
 
 
 async def browse(connection: Connection) -> int:
@@ -40,15 +44,15 @@ async def browse_node_by_node(folder: Node) -> int:
     return len(tags)
 
 
-async def compare(tags: int, rows: int, folder: Path) -> list[tuple[str, str, str, str]]:
+def feed(tags: int, rows: int) -> Feed:
     names = tuple(f"T{number}" for number in range(tags))
-    feed = Feed(
+    return Feed(
         names, ("bar",) * tags, ("",) * tags, iter(plant_like_rows(rows + 9, tags)), 600.0, past=rows - 1
     )
-    async with (
-        simulate(feed, 0, simulator_identity(folder)) as url,
-        connect(OpcUaSettings(url=url, security="none", timeout=120), folder) as connection,
-    ):
+
+
+async def compare(url: str, folder: Path) -> list[list[str]]:
+    async with connect(OpcUaSettings(url=url, security="none", timeout=120), folder) as connection:
         chosen, span = (await list_tags(connection))[:_HISTORY_TAGS], (10**6, time.time_ns() // 1000)
 
         async def history() -> int:
@@ -60,32 +64,35 @@ async def compare(tags: int, rows: int, folder: Path) -> list[tuple[str, str, st
 
         plant = await connection.client.nodes.objects.get_child("2:Plant")
         return [
-            await _race("browse, tags", browse(connection), browse_node_by_node(plant)),
-            await _race("history, values", history(), raw_history()),
+            await _race("browse, tags", lambda: browse(connection), lambda: browse_node_by_node(plant)),
+            await _race("history, values", history, raw_history),
         ]
 
 
-async def _race(job: str, ours: Awaitable[int], plain: Awaitable[int]) -> tuple[str, str, str, str]:
-    counts, seconds = [], []
-    for contestant in (ours, plain):
-        started = time.process_time()
-        counts.append(await contestant)
-        seconds.append(time.process_time() - started)
-    assert counts[0] == counts[1], counts
-    return (
-        f"{job}: {counts[0]:,}",
-        f"{seconds[0]:.2f}",
-        f"{seconds[1]:.2f}",
-        f"{seconds[1] / seconds[0]:.1f}x",
-    )
+async def _race(name: str, ours: Job, plain: Job) -> list[str]:
+    """They take turns, and each counts with its best round."""
+    counts, seconds = set(), np.empty((_ROUNDS, 2, 2))
+    for turns in seconds:
+        for spent, job in zip(turns, (ours, plain), strict=True):
+            client, both = time.thread_time(), time.process_time()
+            counts.add(await job())
+            spent[:] = time.thread_time() - client, time.process_time() - both
+    (count,) = counts
+    best, peer = seconds.min(axis=0)
+    return [
+        f"{name}: {count:,}",
+        f"{best[0]:.3f}",
+        f"{peer[0]:.3f}",
+        *(f"{gain:.1f}x" for gain in peer / best),
+    ]
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        lines = [
-            line for size in ((20, 20_000), (5000, 100)) for line in asyncio.run(compare(*size, Path(folder)))
-        ]
-    print_table(lines, ("job", "lagwatch, CPU s", "plain asyncua, CPU s", "ratio"))
+    lines = []
+    for size in ((20, 20_000), (5000, 100)):
+        with tempfile.TemporaryDirectory() as folder, simulator(feed(*size), Path(folder)) as url:
+            lines += asyncio.run(compare(url, Path(folder)))
+    print_table(lines, ("job", "lagwatch, CPU s", "plain asyncua", "ratio", "with the server's CPU"))
 
 
 if __name__ == "__main__":

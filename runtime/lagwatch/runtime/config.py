@@ -1,6 +1,7 @@
 """The gateway's TOML file as plain data. docs/config.md defines each key."""
 
 import math
+from collections import Counter
 from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
@@ -10,7 +11,7 @@ from msgspec import Meta, Struct, field
 from lagwatch.runtime.outputs.settings import OutputSettings, Seconds, Text
 
 DEFAULT_STATE_DIR = Path("state")
-MIN_PERIOD = 0.001
+MIN_PERIOD, MAX_PERIOD = 0.001, 1e7  # seconds
 # In TOML, a line added at the end of the file belongs to the last section.
 SETTINGS_GO_ABOVE_TAGS = "a setting goes in its own section, above [monitor.tags]"
 
@@ -75,7 +76,7 @@ class MonitorSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     name: Annotated[str, Meta(min_length=1, max_length=100)]
     model: Path | None = None
     mode: ModeSettings | None = None
-    period: Annotated[float, Meta(ge=MIN_PERIOD, le=1e7)] | None = None  # for a model that has none
+    period: Annotated[float, Meta(ge=MIN_PERIOD, le=MAX_PERIOD)] | None = None  # for a model that has none
     run_when: RunCondition | None = None
     tags: dict[str, str]  # the model's name for a tag -> its node
 
@@ -106,9 +107,9 @@ class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     outputs: OutputSettings = OutputSettings()
 
     def __post_init__(self) -> None:
-        names = [monitor.name for monitor in self.monitors]
-        if repeated := [name for name in names if names.count(name) > 1]:
-            raise ValueError(f"two monitors are named {repeated[0]!r}")
+        for name, count in Counter(monitor.name for monitor in self.monitors).items():
+            if count > 1:
+                raise ValueError(f"two monitors are named {name!r}")
 
     @property
     def journal_path(self) -> Path:

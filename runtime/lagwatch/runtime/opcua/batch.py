@@ -1,6 +1,6 @@
 """The fast read: each request is encoded once, and replies go straight into numpy.
 
-This is the one module that reaches into asyncua. It keeps asyncua's session and secure channel.
+It keeps asyncua's session and secure channel, and so relies on their internals.
 """
 
 import asyncio
@@ -15,14 +15,13 @@ from asyncua.common.utils import Buffer
 from asyncua.ua.ua_binary import nodeid_from_binary, nodeid_to_binary, struct_from_binary, struct_to_binary
 
 from lagwatch.runtime.opcua.connection import NAMESPACE_ARRAY, NAMESPACES_CHANGED, Connection, read_parameters
-from lagwatch.runtime.opcua.reply_layout import ReplyLayout
+from lagwatch.runtime.opcua.reply_layout import TICKS_TO_1970, ReplyLayout
 from lagwatch.runtime.reading import Reading
 
 _READ_REQUEST = nodeid_to_binary(ua.ReadRequest().TypeId)
 # A RequestHeader after its token: time, handle, diagnostics, audit id, timeout and an empty extension.
 _HEADER_TAIL = struct.Struct("<qIIiI3x")
 _CHUNK_OVERHEAD = 128  # at most: headers, padding and signature
-_TICKS_TO_1970 = 116_444_736_000_000_000  # of 100 ns, from 1601
 _READ_RESPONSE = ua.ReadResponse().TypeId
 # A ReadResponse's type id, and where its header ends when it has a Good result and no diagnostics.
 _PLAIN_OPENING = nodeid_to_binary(_READ_RESPONSE)
@@ -84,7 +83,7 @@ class BatchReader:
         protocol.revolve_security_token()
         # At 100 Hz the id would outgrow its 32 bits in 16 months.
         protocol._request_id = number = protocol._request_id % 0xFFFF_0000 + 1
-        header = _HEADER_TAIL.pack(time.time_ns() // 100 + _TICKS_TO_1970, number, 0, -1, self._timeout_ms)
+        header = _HEADER_TAIL.pack(time.time_ns() // 100 + TICKS_TO_1970, number, 0, -1, self._timeout_ms)
         request = b"".join((self._opening, header, parameters))
         if len(request) > self._max_request:
             # asyncua would send it, and the server would hang up instead of answering.

@@ -1,4 +1,4 @@
-"""Finds where the numbers lie in a Read reply, so that later replies of the same shape need no parsing."""
+"""Finds where the numbers lie in a reply, so that later replies of the same shape need no parsing."""
 
 from collections import defaultdict
 from typing import Any
@@ -10,14 +10,16 @@ from asyncua.ua.ua_binary import variant_from_binary
 from numpy.typing import NDArray
 
 from lagwatch.runtime.reading import FIRST_NOT_GOOD, Reading
+from lagwatch.shared_format.arrays import Flags, Integers
 
 # By the Variant's type byte, from OPC 10000-6, 5.1.2. Type 1 is Boolean.
 _NUMBERS = {
     code: np.dtype(name)
     for code, name in enumerate(("?", "i1", "u1", "<i2", "<u2", "<i4", "<u4", "<i8", "<u8", "<f4", "<f8"), 1)
 }
-_STATUS = np.dtype("<u4")
-_HAS_VALUE, _HAS_STATUS = 0x01, 0x02
+_STATUS, _TIME = np.dtype("<u4"), np.dtype("<i8")
+TICKS_TO_1970 = 116_444_736_000_000_000  # of 100 ns, from 1601
+_HAS_VALUE, _HAS_STATUS, _HAS_TIME = 0x01, 0x02, 0x0C
 # A DataValue ends in up to two timestamps, each with optional picoseconds.
 _TIME_BYTES = {0x04: 8, 0x08: 8, 0x10: 2, 0x20: 2}
 _TAIL_BYTES = [sum(size for bit, size in _TIME_BYTES.items() if mask & bit) for mask in range(256)]
@@ -34,7 +36,7 @@ class ReplyLayout:
         # The bytes that decide where everything else lies.
         shaping = [0, 1, 2, 3]
         numbers: defaultdict[np.dtype[Any], list[tuple[int, int]]] = defaultdict(list)
-        statuses = []
+        statuses, stamps = [], []
         at = 4
         for place in range(count):
             mask = body[at]
@@ -54,10 +56,12 @@ class ReplyLayout:
             if mask & _HAS_STATUS:
                 statuses.append((place, at))
                 at += _STATUS.itemsize
+            stamps.append(at if mask & _HAS_TIME else 0)
             at += _TAIL_BYTES[mask]
         if at > len(body):
             raise ua.UaError("the server's reply is cut short")
         self._size = at
+        self._stamps = np.array(stamps, np.intp)
         self._shaping = np.array(shaping)
         self._shape = np.frombuffer(body, np.uint8).take(self._shaping).tobytes()
         self._numbers = {kind: tuple(np.array(found).T.copy()) for kind, found in numbers.items()}
@@ -89,6 +93,13 @@ class ReplyLayout:
             sent = statuses[unusable]
             statuses[unusable] = np.where(sent < FIRST_NOT_GOOD, ua.StatusCodes.BadTypeMismatch, sent)
         return Reading(raw[:count], statuses[:count] if statuses[:count].any() else None)
+
+    def times(self, body: bytes) -> tuple[Integers, Flags]:
+        """Each value's source or else server time, in microseconds since 1970; and which values have one."""
+        ticks, given = np.zeros(self._count, np.int64), self._stamps > 0
+        if given.any():
+            ticks[given] = _gather(body, _TIME, self._stamps[given])
+        return (ticks - TICKS_TO_1970) // 10, ticks > 0
 
 
 def _gather(body: bytes, kind: np.dtype[Any], offsets: NDArray[np.intp]) -> NDArray[Any]:

@@ -13,8 +13,9 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lagwatch.runtime.config import MIN_PERIOD
+from lagwatch.runtime.config import MAX_PERIOD, MIN_PERIOD
 from lagwatch.shared_format import InputError, JobError
+from lagwatch.shared_format.clock import to_microseconds
 from lagwatch.shared_format.model import MAX_COLUMNS
 from lagwatch.tools.commissioning.options import add_server_options, count, fetch_tags
 from lagwatch.tools.connection_options import connection_from
@@ -44,7 +45,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     span(
         "--from", dest="start", metavar="TIME", help="read the server's history from then, such as 2025-03-01"
     )
-    add("--to", dest="end", metavar="TIME", help="where the history ends (default: now)")
+    add(
+        "--to",
+        dest="end",
+        metavar="TIME",
+        help="where the history ends; a date takes in that day (default: now)",
+    )
     add("--timezone", metavar="ZONE", help="of --from and --to, such as Europe/Berlin (default: UTC)")
 
 
@@ -53,8 +59,10 @@ def run(args: argparse.Namespace) -> int:
     from lagwatch.tools.commissioning.recording import Recording
     from lagwatch.tools.stopping import run_until_stopped
 
-    if args.period is not None and not MIN_PERIOD <= args.period <= 1e7:
-        raise InputError(f"--period is {args.period:g} s; give one from {MIN_PERIOD:g} s to 100 days")
+    if args.period is not None and not MIN_PERIOD <= args.period <= MAX_PERIOD:
+        raise InputError(
+            f"--period is {args.period:g} s; give one from {MIN_PERIOD:g} to {MAX_PERIOD:,.0f} s"
+        )
     span, settings = _history_span(args), connection_from(args)
     check_destinations([args.output], [])
     if args.output.is_file() and not args.append:
@@ -83,15 +91,15 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _history_span(args: argparse.Namespace) -> tuple[int, int] | None:
-    from lagwatch.trainer.history import parse_instant
+    from lagwatch.trainer.history.instants import end_of, parse_instant
 
     if args.history is None and args.start is None:
         if args.end:
             raise InputError("--to needs --from or --history. To end a live recording, use --duration")
         return None
     now = time.time_ns() // 1000
-    end = min(parse_instant(args.end, args.timezone), now) if args.end else now
-    start = parse_instant(args.start, args.timezone) if args.start else end - round(args.history * 1e6)
+    end = min(parse_instant(end_of(args.end), args.timezone), now) if args.end else now
+    start = parse_instant(args.start, args.timezone) if args.start else end - to_microseconds(args.history)
     if max(start, 0) >= end:
         raise InputError("the history to read must start before it ends, and in the past")
     return max(start, 0), end

@@ -1,8 +1,7 @@
 """Describing a server's numeric tags: type, value, quality, unit and whether there is history."""
 
 import math
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import msgspec
 from asyncua import ua
@@ -10,6 +9,7 @@ from asyncua import ua
 from lagwatch.runtime.opcua.connection import Connection
 from lagwatch.runtime.opcua.failures import status_name
 from lagwatch.shared_format import JobError
+from lagwatch.shared_format.progress import OnProgress, no_progress
 from lagwatch.tools.commissioning.address_space import UNIT_PROPERTY, Browser, Place
 from lagwatch.tools.commissioning.catalogue import ServerTag, unique_names
 
@@ -21,15 +21,14 @@ _NODES_PER_READ = 1000
 
 
 async def list_tags(
-    connection: Connection, under: str | None = None, progress: Callable[[str, float], None] | None = None
+    connection: Connection, under: str | None = None, progress: OnProgress = no_progress
 ) -> list[ServerTag]:
     """Every variable that holds one number or Boolean, sorted by path."""
     places = sorted(await Browser(connection).variables(under, progress), key=lambda place: place.path)
     tags = []
     for start in range(0, len(places), _NODES_PER_READ):
         tags += await _describe(connection, places[start : start + _NODES_PER_READ])
-        if progress:
-            progress("reading types and units", start / len(places))
+        progress("reading types and units", start / len(places))
     names = unique_names([tag.path for tag in tags], [tag.node for tag in tags])
     return [msgspec.structs.replace(tag, name=name) for tag, name in zip(tags, names, strict=True)]
 
@@ -47,12 +46,6 @@ async def units_of(connection: Connection, nodes: Sequence[ua.NodeId | None]) ->
     return await _read_units(connection, properties)
 
 
-def number_in(value: ua.DataValue) -> float:
-    """NaN unless it is a number of good quality."""
-    good = value.StatusCode is None or value.StatusCode.is_good()
-    return float(content) if good and isinstance(content := _content(value), int | float) else math.nan
-
-
 async def _describe(connection: Connection, places: Sequence[Place]) -> list[ServerTag]:
     async def read(attribute: ua.AttributeIds) -> list[ua.DataValue]:
         return await connection.read_attribute([place.node for place in places], attribute)
@@ -62,7 +55,7 @@ async def _describe(connection: Connection, places: Sequence[Place]) -> list[Ser
     declared = {
         place.node: _standard_type(kind)
         for place, rank, kind in zip(places, ranks, types, strict=True)
-        if (_content(rank) is None or _content(rank) < 0) and _standard_type(kind) not in _NEVER_NUMERIC
+        if (rank.to_python() is None or rank.to_python() < 0) and _standard_type(kind) not in _NEVER_NUMERIC
     }
     places = [place for place in places if place.node in declared]
     values, access = await read(ua.AttributeIds.Value), await read(ua.AttributeIds.AccessLevel)
@@ -74,12 +67,12 @@ async def _describe(connection: Connection, places: Sequence[Place]) -> list[Ser
             path=place.path,
             node=connection.node_text(place.node),
             type=kind,
-            value=number if math.isfinite(number := number_in(value)) else None,
+            value=_good_number(value),
             quality=status_name(value.StatusCode.value if value.StatusCode else 0),
             unit=unit,
             # Some servers repeat the name there.
-            description="" if (text := _text(_content(description))) == place.path[-1] else text,
-            history=bool((_content(level) or 0) & ua.AccessLevelType.HistoryRead),
+            description="" if (text := _text(description.to_python())) == place.path[-1] else text,
+            history=bool((level.to_python() or 0) & ua.AccessLevelType.HistoryRead),
         )
         for place, value, level, description, unit in zip(
             places, values, access, descriptions, units, strict=True
@@ -88,13 +81,14 @@ async def _describe(connection: Connection, places: Sequence[Place]) -> list[Ser
     ]
 
 
-def _content(value: ua.DataValue) -> Any:
-    return value.Value.Value if value.Value else None
+def _good_number(value: ua.DataValue) -> float | None:
+    good, content = value.StatusCode is None or value.StatusCode.is_good(), value.to_python()
+    return float(content) if good and isinstance(content, int | float) and math.isfinite(content) else None
 
 
 def _standard_type(data_type: ua.DataValue) -> int:
     """The type's number in the standard, or 0 for a vendor's own."""
-    node = _content(data_type)
+    node = data_type.to_python()
     return (
         int(node.Identifier) if node and node.NamespaceIndex == 0 and isinstance(node.Identifier, int) else 0
     )
@@ -109,7 +103,7 @@ def _numeric_type(value: ua.DataValue, declared: int) -> str | None:
 
 async def _read_units(connection: Connection, properties: Sequence[ua.NodeId | None]) -> list[str]:
     values = iter(await connection.read_attribute([node for node in properties if node is not None]))
-    return ["" if node is None else _text(_content(next(values))) for node in properties]
+    return ["" if node is None else _text(next(values).to_python()) for node in properties]
 
 
 def _text(content: object) -> str:
