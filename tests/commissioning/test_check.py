@@ -10,7 +10,7 @@ from lagwatch.tools.commissioning import watching
 from lagwatch.tools.simulator.address_space import node_of
 from lagwatch.tools.simulator.plant import TAGS
 from tests.support.gateway import monitor_section, write_config
-from tests.support.plc import Plc, node
+from tests.support.plc import Plc, free_port, node
 from tests.support.relay import Relay
 from tests.support.simulator import dead_url
 
@@ -152,6 +152,22 @@ def test_outputs_are_checked_without_being_used(check, plc, plant_rows):
     assert [line.partition(":")[0] for line in found["fail"]] == ["mqtt", "write-back"]
     assert "is in use" in found["warn"][0]
     assert not plc.stats["writes"]
+
+
+def test_what_would_stop_run_or_lose_events_is_found(check, plc, plant_rows):
+    plc.play(TAGS, plant_rows[:100])
+    outputs = f"""
+        [outputs.server]
+        port = {free_port()}
+        trusted_clients = ["absent.der"]
+        [outputs.mqtt]
+        host = "127.0.0.1"
+        protocol = "3.1.1"
+    """
+    found = check(plc.url, watch=0.3, more=outputs)
+    (failure,) = found["fail"]
+    assert "absent.der" in failure and "trusted_clients" in failure
+    assert "MQTT 3.1.1 cannot report" in found["warn"][0]
 
 
 def test_a_state_folder_that_cannot_be_made_is_a_no_go(check, plc, plant_rows):

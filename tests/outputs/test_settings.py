@@ -28,6 +28,8 @@ def test_names_and_addresses_are_hosts(tmp_path, host):
     ("text", "cause"),
     [
         ("[outputs.page]\nprot = 80", "did you mean port"),
+        ("[outputs.page]\n[outputs.metrics]\nport = 8080", "`page` and `metrics` both listen on port 8080"),
+        ('[outputs.page]\nport = 4841\n[outputs.server]\nhost = "0.0.0.0"', "both listen on port 4841"),
         ('[outputs.page]\nhost = "localhost:8080"', "without a scheme or a port"),
         ('[outputs.page]\nallowed_hosts = ["http://gateway"]', "without a scheme or a port"),
         ('[outputs.server]\nsecurity = "none"\ntrusted_clients = ["a.der"]', "keeps nobody out"),

@@ -1,6 +1,7 @@
 """The config's `[outputs.*]` sections. An output runs only if its section is there."""
 
 import re
+from itertools import combinations
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -113,3 +114,14 @@ class OutputSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     server: ServerSettings | None = None
     mqtt: MqttSettings | None = None
     writeback: WritebackSettings | None = None
+
+    def __post_init__(self) -> None:
+        for (one, first), (other, second) in combinations(self.listeners.items(), 2):
+            hosts = {first.host, second.host}
+            if first.port == second.port and (len(hosts) == 1 or "0.0.0.0" in hosts):
+                raise ValueError(f"`{one}` and `{other}` both listen on port {first.port}; give each its own")
+
+    @property
+    def listeners(self) -> dict[str, HttpSettings | ServerSettings]:
+        sections = {"page": self.page, "server": self.server, "metrics": self.metrics}
+        return {name: section for name, section in sections.items() if section}

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
@@ -15,6 +15,7 @@ from lagwatch.runtime.gateway.warm_up import choose_cache
 from lagwatch.runtime.opcua.connection import Connection, connect
 from lagwatch.runtime.opcua.pins import Pins
 from lagwatch.shared_format import InputError, JobError, ModelError
+from lagwatch.shared_format.progress import OnProgress
 from lagwatch.tools.commissioning.browsing import units_of
 from lagwatch.tools.commissioning.findings import Finding
 from lagwatch.tools.commissioning.output_checks import judge_outputs, judge_writeback
@@ -23,12 +24,10 @@ from lagwatch.tools.commissioning.values import judge_values
 from lagwatch.tools.commissioning.watching import Watch, watch_nodes
 
 
-async def run_checks(
-    config: Config, seconds: float | None, progress: Callable[[str, float], None]
-) -> list[Finding]:
+async def run_checks(config: Config, seconds: float | None, progress: OnProgress) -> list[Finding]:
     """Findings about the whole gateway come first, and then each monitor's."""
     choose_cache(config.state_dir)
-    general, own, monitors = [_state_folder(config.state_dir), *judge_outputs(config.outputs)], {}, []
+    general, own, monitors = [_state_folder(config.state_dir), *judge_outputs(config)], {}, []
     for settings in config.monitors:
         monitor, own[settings.name] = _load(settings)
         monitors += [monitor] if monitor else []
@@ -91,7 +90,7 @@ async def _watch(
     connection: Connection,
     monitors: Iterable[Monitor],
     seconds: float | None,
-    progress: Callable[[str, float], None],
+    progress: OnProgress,
 ) -> dict[float, Watch]:
     """Monitors of one period share a read, and all periods are read side by side, as in the gateway."""
     nodes: dict[float, dict[str, None]] = {}

@@ -8,19 +8,25 @@ from collections.abc import Iterator
 from lagwatch.runtime.config import Config
 from lagwatch.runtime.opcua.connection import Connection
 from lagwatch.runtime.outputs.listening import address, cannot_listen
-from lagwatch.runtime.outputs.settings import MqttSettings, OutputSettings
+from lagwatch.runtime.outputs.server.admission import Admission
+from lagwatch.runtime.outputs.settings import MqttSettings
 from lagwatch.runtime.outputs.writeback.targets import find_targets
 from lagwatch.shared_format import InputError
 from lagwatch.tools.commissioning.findings import Finding
 
 
-def judge_outputs(outputs: OutputSettings) -> Iterator[Finding]:
+def judge_outputs(config: Config) -> Iterator[Finding]:
     """An output whose extra is missing ends the command with the install line, as it would `run`."""
+    outputs = config.outputs
     if outputs.metrics:
         importlib.import_module("prometheus_client")
-    for name, listener in (("page", outputs.page), ("server", outputs.server), ("metrics", outputs.metrics)):
-        if listener:
-            yield _port(name, listener.host, listener.port)
+    for name, listener in outputs.listeners.items():
+        yield _port(name, listener.host, listener.port)
+    if outputs.server:
+        try:
+            Admission(outputs.server, config.state_dir)
+        except (InputError, OSError) as error:
+            yield Finding("server", "fail", str(error), "Correct `trusted_clients` in [outputs.server].")
     if outputs.mqtt:
         yield _mqtt(outputs.mqtt)
 
@@ -45,6 +51,10 @@ def _mqtt(settings: MqttSettings) -> Finding:
         Broker.load(settings)
     except (InputError, OSError) as error:
         return Finding("mqtt", "fail", str(error), "Correct [outputs.mqtt].")
+    if settings.protocol != "5":
+        detail = "MQTT 3.1.1 cannot report that the broker's access rules have dropped an alarm event"
+        advice = "Remove `protocol` if the broker speaks MQTT 5. If not, let this login write all its topics."
+        return Finding("mqtt", "warn", detail, advice)
     return Finding("mqtt", "pass", "its files and secrets are in order; the broker was not tried")
 
 
