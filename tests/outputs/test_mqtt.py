@@ -129,6 +129,15 @@ def test_an_event_that_the_broker_refuses_is_kept(tmp_path):
         assert ids_received(subscriber, raised[-1]) == raised
 
 
+def test_gateways_that_differ_in_their_topic_alone_keep_their_connections(tmp_path, broker):
+    with Subscriber(broker) as subscriber, mqtt_rig(tmp_path, broker).running() as first:
+        wait_until(lambda: subscriber.texts(STATUS))
+        with mqtt_rig(tmp_path, broker, topic="clone").running():
+            wait_until(lambda: subscriber.texts("clone/status"))
+            ids_received(subscriber, episodes(first, 1)[-1])
+            assert subscriber.texts(STATUS) == subscriber.texts("clone/status") == ["online"]
+
+
 @pytest.fixture(scope="module")
 def strict(tmp_path_factory):
     """A broker that wants TLS, a client certificate and a password; and the settings that suit it."""

@@ -89,7 +89,8 @@ class MqttOutput:
 
     def _client_id(self) -> str:
         """The same after a restart, so that the broker ends the old connection and its will comes first."""
-        gateway = f"{socket.gethostname()} {self._context.config.state_dir}"
+        # Gateways made from one disk image differ in their topic alone, and would throw each other off.
+        gateway = f"{socket.gethostname()} {self._context.config.state_dir} {self._prefix}"
         return (
             self._broker.settings.client_id or f"lagwatch{hashlib.sha256(gateway.encode()).hexdigest()[:15]}"
         )
