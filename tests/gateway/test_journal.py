@@ -14,10 +14,10 @@ from lagwatch.runtime.config import MonitorSettings
 from lagwatch.runtime.gateway.group import Group
 from lagwatch.runtime.gateway.models import load_fitted
 from lagwatch.runtime.gateway.monitor import Monitor
+from lagwatch.runtime.health import Health
 from lagwatch.runtime.journal import writer
 from lagwatch.runtime.journal.reader import Journal
 from lagwatch.runtime.journal.writer import JournalWriter
-from lagwatch.runtime.outputs.base import Health
 from lagwatch.runtime.reading import Reading
 from lagwatch.shared_format import InputError, load, save
 from lagwatch.shared_format.model_file import checksum

@@ -11,8 +11,9 @@ from types import SimpleNamespace
 from lagwatch.runtime.config import Config, MonitorSettings, OpcUaSettings
 from lagwatch.runtime.diagnosis import Blame
 from lagwatch.runtime.gateway.dispatch import OutputThread
+from lagwatch.runtime.health import Health
 from lagwatch.runtime.journal.event_log import LiveEventLog
-from lagwatch.runtime.outputs.base import Context, Health
+from lagwatch.runtime.outputs.base import Context
 from lagwatch.runtime.outputs.registry import build_outputs
 from lagwatch.runtime.outputs.settings import OutputSettings
 from lagwatch.runtime.records import Result

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from lagwatch.runtime.config_file import load_config
 from lagwatch.runtime.gateway.service import serve
-from lagwatch.runtime.outputs.base import Health
+from lagwatch.runtime.health import Health
 from lagwatch.shared_format import save
 from tests.support.plc import node, wait_until
 

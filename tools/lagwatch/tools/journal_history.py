@@ -8,6 +8,7 @@ from lagwatch.runtime.journal.reader import Journal
 from lagwatch.runtime.journal.stretch import Stretch
 from lagwatch.shared_format import InputError, Model, Status
 from lagwatch.shared_format.arrays import Flags, Floats, Integers
+from lagwatch.shared_format.clock import to_microseconds
 from lagwatch.shared_format.readings import only_readings
 from lagwatch.trainer.history.store import RowWriter
 from lagwatch.trainer.history.table import History
@@ -60,6 +61,7 @@ class _Table:
 
     def __init__(self, tags: tuple[str, ...]) -> None:
         self.tags = tags
+        self._column_of = {tag: column for column, tag in enumerate(tags)}
         self.period = 0.0
         self._restart()
         self._cut_short = False  # the last stretch's last row was left out
@@ -75,16 +77,16 @@ class _Table:
             self._other_period += sum(map(len, self.times))
             self._restart()
         self.period = stretch.period
-        values = stretch.samples.values
-        values = only_readings(values)
+        values = only_readings(stretch.samples.values)
+        columns = [self._column_of[tag] for tag in model.tags]
         runs = self._runs(stretch, np.isnan(values).sum(axis=1), model)
         for run in runs:
             times = stretch.times[run]
             rows = np.full((len(times), len(self.tags)), np.nan)
-            rows[:, [self.tags.index(tag) for tag in model.tags]] = values[run]
+            rows[:, columns] = values[run]
             self.missing += np.isnan(rows).sum(axis=0)
             if self.times and (run[0] or self._cut_short or not self._follows(times[0] - self.times[-1][-1])):
-                gap = min(self.times[-1][-1] + round(self.period * 1e6), times[0] - 1)
+                gap = min(self.times[-1][-1] + to_microseconds(self.period), times[0] - 1)
                 self._append(np.array([gap]), np.full((1, len(self.tags)), np.nan))
             self._append(times, rows)
         self._cut_short = not runs or runs[-1][-1] < len(values) - 1

@@ -2,7 +2,6 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,6 +12,7 @@ from lagwatch.shared_format import InputError, Model, State, Status
 from lagwatch.shared_format.arrays import Flags
 from lagwatch.shared_format.clock import format_instant
 from lagwatch.shared_format.model_file import checksum
+from lagwatch.shared_format.progress import OnProgress, no_progress
 from lagwatch.shared_format.results import STATUS_NAMES
 from lagwatch.tools.replay import Replay
 
@@ -32,7 +32,7 @@ def replay_journal(
     monitor: str | None = None,
     start: int | None = None,
     end: int | None = None,
-    progress: Callable[[str, float], None] | None = None,
+    progress: OnProgress = no_progress,
 ) -> JournalReplay:
     """Every monitor that ever ran `model`, from `start` up to `end` (microseconds UTC).
 

@@ -10,7 +10,8 @@ from contextlib import asynccontextmanager, suppress
 
 from lagwatch.runtime.gateway.tasks import first_to_end
 from lagwatch.runtime.gateway.trouble import Throttle
-from lagwatch.runtime.outputs.base import Health, Output
+from lagwatch.runtime.health import Health
+from lagwatch.runtime.outputs.base import Output
 from lagwatch.runtime.records import AlarmEvent, Result
 
 log = logging.getLogger(__name__)

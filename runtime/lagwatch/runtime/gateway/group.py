@@ -40,10 +40,10 @@ class Group:
 
     def _arrange(self) -> None:
         """Decide what is read, and lay all monitors' rows end to end so that one gather fills them."""
-        labels: dict[str, list[str]] = {}
+        labels: dict[str, str] = {}
         for monitor in self.monitors:
             for label, node in monitor.labelled_nodes():
-                labels.setdefault(node, []).append(f"{label} of {monitor.name}")
+                labels.setdefault(node, f"{label} of {monitor.name}")
         self._nodes = tuple(labels)
         self._place_of = {node: place for place, node in enumerate(self._nodes)}
         # A dropped column is ignored, so it may as well take the first node's value.

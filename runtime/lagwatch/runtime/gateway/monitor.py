@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Mapping
-
-import numpy as np
+from itertools import compress
 
 from lagwatch.runtime.config import MonitorSettings
 from lagwatch.runtime.gateway.models import Fitted
@@ -121,9 +120,7 @@ class Monitor:
         return self._mode_problem
 
     def _missing_tags(self) -> tuple[str, ...]:
-        model = self.model
-        lost = np.flatnonzero(~is_reading(self._row))
-        return tuple(model.columns[column] for column in lost.tolist() if column in model.used)
+        return tuple(compress(self.model.tags, ~is_reading(self._row.take(self.model.used))))
 
     def _why_invalid(self, missing: tuple[str, ...]) -> str:
         if len(missing) <= self.model.max_missing and self._scorer.frozen:

@@ -27,7 +27,7 @@ async def _serve_until_signal(config: Config, jsonl: bool, samples: int | None) 
         from lagwatch.runtime.gateway.json_lines import JsonLines
         from lagwatch.runtime.gateway.service import make_state_folder, serve
         from lagwatch.runtime.gateway.warm_up import load_kernel
-        from lagwatch.runtime.outputs.base import Health
+        from lagwatch.runtime.health import Health
 
         make_state_folder(config.state_dir)  # first, as compiling may take a while
         load_kernel(config.state_dir)

@@ -2,13 +2,14 @@
 
 import asyncio
 import logging
+import threading
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from lagwatch.runtime.gateway.group import Group
 from lagwatch.runtime.gateway.models import Fitted, load_fitted, shared_reader
 from lagwatch.runtime.gateway.monitor import Monitor
-from lagwatch.runtime.outputs.base import Health
+from lagwatch.runtime.health import Health
 from lagwatch.shared_format import InputError
 
 log = logging.getLogger(__name__)
@@ -35,11 +36,7 @@ async def follow_model_files(groups: Sequence[Group], seen: dict[Path, Stamp], h
     """`seen` has the files' stamps from just before they were loaded."""
     refusals: dict[tuple[str, int | None], str] = {}
     while True:
-        await asyncio.sleep(_POLL_SECONDS)
-        # In a thread, as the files may lie on a share that hangs.
-        before, seen = seen, await asyncio.to_thread(stamps, seen)
-        if seen == before:
-            continue
+        before, seen = seen, await _next_change(seen)
         read = shared_reader()
         for group, monitor, mode, path in _uses(groups):
             if seen[path] == before[path]:
@@ -53,6 +50,22 @@ async def follow_model_files(groups: Sequence[Group], seen: dict[Path, Stamp], h
                 refusals[monitor.name, mode] = cause
                 log.error("%s: new model refused, the old one goes on: %s", monitor.name, cause)
         health.model_problem = "; ".join(dict.fromkeys(refusals.values()))
+
+
+async def _next_change(seen: dict[Path, Stamp]) -> dict[Path, Stamp]:
+    """Looks from a thread: the files may lie on a share that hangs, and sampling need not wake for it."""
+    given_up = threading.Event()
+
+    def watch() -> dict[Path, Stamp]:
+        while not given_up.wait(_POLL_SECONDS):
+            if (now := stamps(seen)) != seen:
+                return now
+        return seen
+
+    try:
+        return await asyncio.to_thread(watch)
+    finally:
+        given_up.set()
 
 
 def _uses(groups: Sequence[Group]) -> list[tuple[Group, Monitor, int | None, Path]]:

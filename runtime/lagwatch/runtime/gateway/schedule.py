@@ -6,6 +6,8 @@ import time
 from collections.abc import AsyncIterator
 from typing import NamedTuple
 
+from lagwatch.shared_format.clock import to_microseconds
+
 # A smaller difference between the wall clock and the monotonic one is the time that it took to read them.
 _CLOCK_STEP_SECONDS = 0.25
 
@@ -30,6 +32,5 @@ async def ticks(period: float, limit: int | None = None) -> AsyncIterator[Tick]:
         # The second look tells a step from a pause between the two readings.
         if abs(step) > _CLOCK_STEP_SECONDS and time.time() - wall < _CLOCK_STEP_SECONDS / 10:
             wall_origin = round(wall_origin + step, 3)
-        yield Tick(
-            round(wall_origin * 1e6) + round(count * period * 1e6), due, now - due, now - due > period / 2
-        )
+        stamp = to_microseconds(wall_origin) + to_microseconds(count * period)
+        yield Tick(stamp, due, now - due, now - due > period / 2)

@@ -17,9 +17,10 @@ from lagwatch.runtime.gateway.models import load_fitted, shared_reader
 from lagwatch.runtime.gateway.monitor import Monitor
 from lagwatch.runtime.gateway.reload import follow_model_files, stamps
 from lagwatch.runtime.gateway.tasks import first_to_end
+from lagwatch.runtime.health import Health
 from lagwatch.runtime.journal.writer import JournalWriter
 from lagwatch.runtime.opcua.link import Link
-from lagwatch.runtime.outputs.base import Context, Health, Output
+from lagwatch.runtime.outputs.base import Context, Output
 from lagwatch.runtime.outputs.settings import OutputSettings
 from lagwatch.shared_format import InputError
 

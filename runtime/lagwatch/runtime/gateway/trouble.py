@@ -40,8 +40,8 @@ class TroubleLog:
         self._reasons: dict[str, str] = {}
         self._next_look = -math.inf
 
-    def watch(self, labels: Mapping[str, Sequence[str]]) -> None:
-        """For each node, in the order read, what the monitors call it."""
+    def watch(self, labels: Mapping[str, str]) -> None:
+        """For each node, in the order read, what a monitor calls it."""
         self._labels, self._nodes = labels, list(labels)
         self._bad_nodes = {node: code for node, code in self._bad_nodes.items() if node in labels}
 
@@ -72,9 +72,9 @@ class TroubleLog:
                     del self._bad_nodes[node]
         for node, code in news[:_MOST_LISTED]:
             if code:
-                log.warning("%s (%s) %s. %s", self._labels[node][0], node, *node_fault(code))
+                log.warning("%s (%s) %s. %s", self._labels[node], node, *node_fault(code))
             else:
-                log.info("%s (%s) is good again", self._labels[node][0], node)
+                log.info("%s (%s) is good again", self._labels[node], node)
         if len(news) > _MOST_LISTED:
             log.warning("The quality of %d more tags has changed", len(news) - _MOST_LISTED)
 

@@ -12,6 +12,8 @@ _MAX_UNWRITTEN = 10_000
 
 
 class LiveEventLog:
+    """Any thread may ask it."""
+
     def __init__(self, path: Path, last_id: int) -> None:
         self._path, self._last_id = path, last_id
         self.unwritten: deque[AlarmEvent] = deque(maxlen=_MAX_UNWRITTEN)
@@ -40,22 +42,24 @@ class LiveEventLog:
             self.unwritten.popleft()
 
     def after(self, event_id: int, limit: int = 1000) -> list[AlarmEvent]:
+        """Oldest first."""
         events = self._with_unwritten(lambda journal: journal.events_after(event_id, limit))
         return [event for event in events if event.id > event_id][:limit]
 
     def latest(self, limit: int, monitor: str | None = None) -> list[AlarmEvent]:
+        """Newest first."""
         events = self._with_unwritten(lambda journal: journal.latest_events(limit, monitor))
         return [event for event in reversed(events) if monitor in (None, event.monitor)][:limit]
 
     def _with_unwritten(self, query: Callable[[Journal], list[AlarmEvent]]) -> list[AlarmEvent]:
         # Memory first: an event that moves to the disk in between is then seen twice, not missed.
         events = list(self.unwritten)
-        if has_content(self._path):
+        if _has_content(self._path):
             with Journal(self._path) as journal:
                 events += query(journal)
         return sorted({event.id: event for event in events}.values(), key=lambda event: event.id)
 
 
-def has_content(path: Path) -> bool:
+def _has_content(path: Path) -> bool:
     """A full disk leaves an empty file."""
     return path.is_file() and path.stat().st_size > 0

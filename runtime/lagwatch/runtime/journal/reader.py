@@ -18,6 +18,7 @@ from lagwatch.runtime.records import AlarmEvent, Result
 from lagwatch.shared_format import InputError, Model, ModelError
 from lagwatch.shared_format.model_file import from_bytes
 from lagwatch.shared_format.names import near_matches
+from lagwatch.shared_format.progress import OnProgress, no_progress
 
 _CHECKPOINTS = f"SELECT {', '.join(Checkpoint._fields)} FROM checkpoints WHERE segment = ? ORDER BY slot"
 # The casts make a cell that was edited to another type fail its CRC, like any other change.
@@ -77,13 +78,12 @@ class Journal:
     def stretches(
         self,
         wanted: Callable[[Checkpoint], bool] = lambda _: True,
-        progress: Callable[[str, float], None] | None = None,
+        progress: OnProgress = no_progress,
     ) -> Iterator[Stretch]:
         """In the order written. Each segment is a short transaction, so the gateway can go on trimming."""
         segments = self._run("SELECT id FROM segments ORDER BY id").fetchall()
         for done, (segment,) in enumerate(segments):
-            if progress:
-                progress("reading the journal", done / len(segments))
+            progress("reading the journal", done / len(segments))
             with self._database:
                 self._run("BEGIN")
                 checkpoints = self._checkpoints(segment)

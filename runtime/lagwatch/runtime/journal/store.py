@@ -27,6 +27,7 @@ class Store:
         self._database = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
         self._max_events = max_bytes // _CAP_BYTES_PER_EVENT
         self._growing: dict[float, int | None] = {}  # the latest segment of each period
+        self._log, self._sync_level = Path(f"{path}-wal"), ""
         try:
             self._prepare(path, max_bytes)
             self._path, self._file = path, path.stat()
@@ -67,7 +68,9 @@ class Store:
         incoming = sum(len(blob) for block in blocks.values() for blob in block)
         self._rewind_log(incoming)
         # Waiting for the disk twice a second would wear out flash; an alarm is worth the wait.
-        run(f"PRAGMA synchronous = {'FULL' if events else 'NORMAL'}")
+        if (level := "FULL" if events else "NORMAL") != self._sync_level:
+            run(f"PRAGMA synchronous = {level}")
+            self._sync_level = level
         run("BEGIN IMMEDIATE")
         with self._database:
             self._make_room(incoming)
@@ -85,8 +88,7 @@ class Store:
 
     def _rewind_log(self, incoming: int) -> None:
         """SQLite's own checkpoint gives way to readers, and the log would then outgrow the cap."""
-        log = Path(f"{self._path}-wal")
-        if log.exists() and log.stat().st_size + incoming > self._log_bytes:
+        if self._log.exists() and self._log.stat().st_size + incoming > self._log_bytes:
             usual = self._pragma("busy_timeout")
             self._database.execute(f"PRAGMA busy_timeout = {_READER_WAIT_MS}")
             self._database.execute("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -10,11 +10,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
+from lagwatch.runtime.health import Health
 from lagwatch.runtime.journal.event_log import LiveEventLog
 from lagwatch.runtime.journal.reader import Journal
 from lagwatch.runtime.journal.segment import Entry, Segment, to_block
 from lagwatch.runtime.journal.store import Store
-from lagwatch.runtime.outputs.base import Health
 from lagwatch.runtime.reading import Reading
 from lagwatch.runtime.records import AlarmEvent, Result
 from lagwatch.shared_format import InputError

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 from lagwatch.runtime.config import OpcUaSettings
+from lagwatch.runtime.health import Health
 from lagwatch.runtime.opcua.batch import BatchReader
 from lagwatch.runtime.opcua.connection import Connection, open_session
 from lagwatch.runtime.opcua.failures import LoginRefused
 from lagwatch.runtime.opcua.pins import Pins
 from lagwatch.runtime.opcua.security import Credentials
-from lagwatch.runtime.outputs.base import Health
 from lagwatch.shared_format.errors import JobError
 
 T = TypeVar("T")

@@ -1,15 +1,15 @@
 """What an output is, and what the gateway gives it."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from lagwatch.runtime.config import Config
-from lagwatch.runtime.opcua.connection import Connection
+from lagwatch.runtime.health import Health
+from lagwatch.runtime.journal.event_log import LiveEventLog
+from lagwatch.runtime.opcua.link import Link
 from lagwatch.runtime.records import AlarmEvent, Result
 from lagwatch.shared_format.model import Model
-
-T = TypeVar("T")
 
 
 class Output(Protocol):
@@ -44,40 +44,10 @@ class MonitorView(Protocol):
     def checksum(self) -> str: ...
 
 
-class EventLog(Protocol):
-    """The journal's alarm events, with those that are not on disk yet. Any thread may ask."""
-
-    def after(self, event_id: int, limit: int = 1000) -> list[AlarmEvent]:
-        """Oldest first."""
-
-    def latest(self, limit: int, monitor: str | None = None) -> list[AlarmEvent]:
-        """Newest first."""
-
-
-class Plc(Protocol):
-    async def call(self, job: Callable[[Connection], Awaitable[T]]) -> T:
-        """Await this on any loop: the job runs on the gateway's own session. JobError if that fails."""
-
-
-@dataclass
-class Health:
-    """The gateway keeps this current; outputs only read it."""
-
-    connection_problem: str = "not connected yet"  # empty while connected
-    journal_problem: str = ""
-    model_problem: str = ""  # why a new model file was refused
-    connections: int = 0  # sessions opened
-    ticks: int = 0
-    missed_ticks: int = 0  # ticks without a reply in time
-    dropped_results: int = 0  # lost to outputs that fell behind
-    read_seconds: float = 0.0  # the latest read
-    lateness_seconds: float = 0.0  # of the latest tick
-
-
 @dataclass(frozen=True)
 class Context:
     config: Config
     monitors: Mapping[str, MonitorView]
     health: Health
-    events: EventLog
-    plc: Plc
+    events: LiveEventLog
+    plc: Link

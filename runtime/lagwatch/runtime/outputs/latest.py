@@ -16,10 +16,6 @@ def shelf_life(period: float) -> float:
     return 1.5 * period + _GRACE_SECONDS
 
 
-def has_statistics(result: Result) -> bool:
-    return result.code in (Status.OK, Status.DEGRADED)
-
-
 def as_invalid(result: Result, reason: str) -> Result:
     """The alarm stands: missing data never clears one."""
     return Result(

@@ -1,7 +1,7 @@
 """Walking a server's address space to find its variables."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from asyncua import ua
@@ -10,6 +10,7 @@ from lagwatch.runtime.opcua.connection import Connection
 from lagwatch.runtime.opcua.failures import status_name
 from lagwatch.shared_format import InputError, JobError
 from lagwatch.shared_format.names import fold_name, near_matches
+from lagwatch.shared_format.progress import OnProgress
 
 MAX_NODES = 500_000
 MAX_DEPTH = 100
@@ -41,9 +42,7 @@ class Browser:
         self._connection = connection
         self._batch = _NODES_PER_REQUEST
 
-    async def variables(
-        self, under: str | None, progress: Callable[[str, float], None] | None
-    ) -> list[Place]:
+    async def variables(self, under: str | None, progress: OnProgress) -> list[Place]:
         """Breadth first, so a node with several parents, or in a cycle, comes once, by its shortest path."""
         top = await self._folder(under) if under else Place(_OBJECTS, ())
         seen, waiting = {top.node: top}, deque([top])
@@ -60,8 +59,7 @@ class Browser:
                 raise InputError(
                     f"the server has over {MAX_NODES:,} nodes or {MAX_DEPTH} levels; pick a part with --under"
                 )
-            if progress:
-                progress(f"browsing, {len(seen):,} nodes so far", 1 - len(waiting) / len(seen))
+            progress(f"browsing, {len(seen):,} nodes so far", 1 - len(waiting) / len(seen))
         return [place for place in seen.values() if place.is_variable]
 
     async def children(self, nodes: Sequence[ua.NodeId]) -> list[list[ua.ReferenceDescription]]:

@@ -1,9 +1,8 @@
 """A server's numeric tags as plain data: their names, and searching among them."""
 
 import fnmatch
-import re
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
@@ -42,31 +41,37 @@ def unique_names(paths: Sequence[Sequence[str]], nodes: Sequence[str]) -> list[s
 
 def search(tags: Sequence[ServerTag], words: Sequence[str]) -> list[ServerTag]:
     """The tags that any of the words names, or in whose path or description it stands."""
-    folded, named = [word.casefold() for word in words], set(_named(tags, words))
+    if not words:
+        return list(tags)
+    folded, named = [word.casefold() for word in words], set().union(*_named(tags, words))
+    texts = (f"{'.'.join(tag.path)}\n{tag.description}".casefold() for tag in tags)
     return [
         tag
-        for tag in tags
-        if not words
-        or tag in named
-        or any(word in f"{'.'.join(tag.path)}\n{tag.description}".casefold() for word in folded)
+        for place, (tag, text) in enumerate(zip(tags, texts, strict=True))
+        if place in named or any(word in text for word in folded)
     ]
 
 
 def select(tags: Sequence[ServerTag], words: Sequence[str]) -> list[ServerTag]:
     """The tags that the words name, in the words' order. No word means all."""
     chosen = []
-    for word in words:
-        if not (named := _named(tags, [word])):
+    for word, places in zip(words, _named(tags, words), strict=True):
+        if not places:
             hint = near_matches(word, {tag.name for tag in tags})
             raise InputError(f"the server has no numeric tag {word!r}{hint}; `lagwatch browse` lists them")
-        chosen += named
-    return list(dict.fromkeys(chosen if words else tags))
+        chosen += sorted(places)
+    return [tags[place] for place in dict.fromkeys(chosen)] if words else list(tags)
 
 
-def _named(tags: Sequence[ServerTag], words: Sequence[str]) -> list[ServerTag]:
-    """A word is a node id, or a whole name in which * and ? are wild."""
-    # Brackets are common in tag names, so they stand for themselves.
-    pattern = re.compile(
-        "|".join(fnmatch.translate(word.replace("[", "[[]")) for word in words), re.IGNORECASE
-    )
-    return [tag for tag in tags if tag.node in words or any(map(pattern.fullmatch, path_endings(tag.path)))]
+def _named(tags: Sequence[ServerTag], words: Sequence[str]) -> Iterator[set[int]]:
+    """The places of each word's tags. A word is a node id, or a whole name in which * and ? are wild."""
+    by_node, by_name = {tag.node: [place] for place, tag in enumerate(tags)}, defaultdict(list)
+    for place, tag in enumerate(tags):
+        for ending in path_endings(tag.path):
+            by_name[ending.casefold()].append(place)
+    for word in words:
+        names = [word.casefold()]
+        if "*" in word or "?" in word:
+            # Brackets are common in tag names, so they stand for themselves.
+            names = fnmatch.filter(by_name, names[0].replace("[", "[[]"))
+        yield {*by_node.get(word, ()), *(place for name in names for place in by_name.get(name, ()))}

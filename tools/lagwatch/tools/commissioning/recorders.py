@@ -1,7 +1,6 @@
 """Filling a recording: live, with the gateway's own sampler, or from the server's history."""
 
 import logging
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +10,7 @@ from lagwatch.runtime.gateway.sampler import Sampler
 from lagwatch.runtime.opcua.connection import connect
 from lagwatch.runtime.opcua.link import Link
 from lagwatch.runtime.reading import Reading
+from lagwatch.shared_format.progress import OnProgress
 from lagwatch.tools.commissioning.recording import Recording
 from lagwatch.tools.commissioning.server_history import history_rows
 
@@ -23,7 +23,7 @@ async def record_live(
     recording: Recording,
     period: float,
     rows: int | None,
-    progress: Callable[[str, float], None],
+    progress: OnProgress,
 ) -> None:
     """While the server is away the rows are empty, and the link keeps trying."""
     reported = {""}
@@ -52,7 +52,7 @@ async def record_history(
     recording: Recording,
     span: tuple[int, int],
     period: float | None,
-    progress: Callable[[str, float], None],
+    progress: OnProgress,
 ) -> None:
     start, end = span
     if recording.last_time is not None:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,7 @@ from lagwatch.runtime.opcua.connection import Connection
 from lagwatch.runtime.reading import FIRST_NOT_GOOD, Reading, Statuses
 from lagwatch.shared_format import InputError
 from lagwatch.shared_format.arrays import Floats
+from lagwatch.shared_format.progress import OnProgress
 from lagwatch.shared_format.readings import is_reading, only_readings
 
 _USUAL_SECONDS = 20.0
@@ -57,7 +58,7 @@ async def watch_nodes(
     nodes: Sequence[str],
     period: float,
     seconds: float | None,
-    progress: Callable[[str, float], None],
+    progress: OnProgress,
 ) -> Watch:
     """A long period is split into several polls, so that even a short watch shows how the values move."""
     if seconds is None:

@@ -13,6 +13,7 @@ from lagwatch.runtime.gateway.service import serve
 from lagwatch.runtime.outputs.settings import LOOPBACK, OutputSettings, PageSettings
 from lagwatch.runtime.records import AlarmEvent, Result
 from lagwatch.shared_format import JobError, Model, save
+from lagwatch.shared_format.results import SCORED
 from lagwatch.tools.simulator.address_space import node_of
 from lagwatch.tools.simulator.plant import TAGS, UNITS, Plant
 from lagwatch.tools.simulator.playback import plant_feed
@@ -58,7 +59,7 @@ class Results:
         for _ in range(samples):
             if (result := await self._queue.get()) is None:
                 raise JobError("the gateway stopped")
-            self.scored += result.status in ("ok", "degraded")
+            self.scored += result.code in SCORED
             found += wanted(result)
             if found == run:
                 return result

@@ -9,6 +9,7 @@ from http.client import HTTPConnection
 from lagwatch.runtime.outputs.settings import LOOPBACK
 from lagwatch.runtime.records import Result
 from lagwatch.shared_format import JobError
+from lagwatch.shared_format.results import SCORED_NAMES
 from lagwatch.tools.demo.stage import PERIOD, Stage
 from lagwatch.tools.journal_replay import replay_journal
 from lagwatch.tools.simulator.faults import FAULTS
@@ -17,9 +18,8 @@ FIRST_FAULT = "analyser"
 _TOUR = ("bias", "leak", "fouling", "drift", "stiction", FIRST_FAULT)
 _CALM_SAMPLES = 20
 _PATIENCE = round(40 / PERIOD)  # samples
-_LONG_PATIENCE = round(
-    180 / PERIOD
-)  # for slow faults, and for calm on a machine so busy that it misses ticks
+# For slow faults, and for calm on a machine so busy that it misses ticks.
+_LONG_PATIENCE = round(180 / PERIOD)
 _LINGER = round(15 / PERIOD)
 
 
@@ -65,7 +65,7 @@ def replay(stage: Stage) -> None:
     outcome = replay_journal(stage.config.journal_path, stage.model)
     if outcome.difference:
         raise JobError(f"the journal does not replay: {outcome.difference}")
-    if (scored := outcome.statuses["ok"] + outcome.statuses["degraded"]) < stage.results.scored:
+    if (scored := sum(outcome.statuses[name] for name in SCORED_NAMES)) < stage.results.scored:
         raise JobError(f"the journal holds {scored} scored samples of the {stage.results.scored} seen live")
     say(f"5. Replayed the journal: all {outcome.rows.total()} samples agree with the trainer, bit for bit.")
 

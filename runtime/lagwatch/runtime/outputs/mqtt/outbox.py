@@ -4,7 +4,7 @@ import logging
 from contextlib import suppress
 from pathlib import Path
 
-from lagwatch.runtime.outputs.base import EventLog
+from lagwatch.runtime.journal.event_log import LiveEventLog
 from lagwatch.runtime.outputs.health import Trouble
 from lagwatch.runtime.records import AlarmEvent
 from lagwatch.shared_format import InputError
@@ -16,7 +16,7 @@ _BATCH = 100
 
 
 class Outbox:
-    def __init__(self, events: EventLog, path: Path) -> None:
+    def __init__(self, events: LiveEventLog, path: Path) -> None:
         self._events, self._path = events, path
         self._saved: int | None = None
         self._trouble = Trouble(str(path))

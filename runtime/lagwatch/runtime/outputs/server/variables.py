@@ -5,11 +5,10 @@ from typing import Any, NamedTuple
 
 from asyncua import ua
 
-from lagwatch.runtime.outputs.latest import has_statistics
 from lagwatch.runtime.outputs.payloads import top_tag
 from lagwatch.runtime.records import Result
 from lagwatch.shared_format.clock import to_datetime
-from lagwatch.shared_format.results import Status
+from lagwatch.shared_format.results import SCORED, Status
 
 Codes, Type = ua.StatusCodes, ua.VariantType
 
@@ -28,7 +27,7 @@ def statistics_quality(result: Result) -> int:
 
 def _alarm_quality(result: Result) -> int:
     """Without data an active alarm must stay readable, and an inactive one must not read as all clear."""
-    if has_statistics(result) or result.code == Status.SUPPRESSED:
+    if result.code in SCORED or result.code == Status.SUPPRESSED:
         return int(Codes.Good)
     return Codes.UncertainLastUsableValue if result.alarm else statistics_quality(result)
 

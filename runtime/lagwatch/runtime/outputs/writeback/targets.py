@@ -12,12 +12,11 @@ from lagwatch.runtime.config import Config
 from lagwatch.runtime.opcua.connection import Connection
 from lagwatch.runtime.opcua.failures import status_name
 from lagwatch.runtime.opcua.nodes import parse_node
-from lagwatch.runtime.outputs.latest import has_statistics
 from lagwatch.runtime.outputs.payloads import top_tag
 from lagwatch.runtime.records import Result
 from lagwatch.shared_format import InputError
 from lagwatch.shared_format.names import near_matches
-from lagwatch.shared_format.results import STATUS_NAMES, Status
+from lagwatch.shared_format.results import SCORED, STATUS_NAMES, Status
 
 Type = ua.VariantType
 _INTEGERS = {Type.SByte, Type.Byte, Type.Int16, Type.UInt16, Type.Int32, Type.UInt32, Type.Int64, Type.UInt64}
@@ -66,8 +65,8 @@ def written_values(result: Result | None) -> dict[str, Any]:
         nothing = {"valid": False, "healthy": False, "status": Status.INVALID, "top_tag": ""}
         return nothing | dict.fromkeys(("t2", "spe"), math.nan)
     return {
-        "valid": has_statistics(result),
-        "healthy": has_statistics(result) and not result.alarm,
+        "valid": result.code in SCORED,
+        "healthy": result.code in SCORED and not result.alarm,
         "status": result.code,
         "top_tag": top_tag(result.top_tags),
     } | {key: getattr(result, key) for key in ("alarm", "t2", "spe", "t2_limit", "spe_limit")}
