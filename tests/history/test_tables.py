@@ -161,3 +161,15 @@ def test_rows_of_one_tag_may_be_dealt_over_files_or_sorted_by_value(read):
     head, *body = CLEAN
     assert_table(read([head, *body[::2]], [head, *body[1::2]]))
     assert_table(read([head, *(body[row] for row in np.argsort(VALUES[:, 0]))]))
+
+
+def test_a_tag_that_is_bad_throughout_shares_the_others_quality_scheme(read):
+    lines = by_row("time,FI101,FI101Quality,TI102,TI102Quality,PI103", row="{t},{a},192,{b},0,{c}")
+    assert_table(read(lines, wanted={"tags": TAGS}), with_holes((slice(None), 1)))
+
+
+def test_a_record_may_lack_its_unit(read):
+    lines = by_record("tag,time,value,unit", "{tag},{t},{v},bar")
+    lines[1], lines[9] = lines[1].replace("bar", ""), lines[9].replace("bar", "NULL")
+    assert_table(history := read(lines))
+    assert history.units == ("bar",) * 3

@@ -204,5 +204,6 @@ def test_times_that_cannot_be_followed_are_refused():
     frame = pd.DataFrame(ROWS, columns=NAMES)
     with pytest.raises(InputError, match="make them datetimes"):
         Scorer(MODEL).score(frame.assign(time=times.strftime("%d.%m.%Y %H:%M:%S")))
+    assert len(Scorer(MODEL).score(frame.assign(batch_start="14.03.2025 06:00", time=times))) == 40
     with pytest.raises(InputError, match="row 0 of the frame has no time"):
         Scorer(MODEL).score(frame.assign(time=times.where(times > times[0])))

@@ -1,23 +1,18 @@
 """Turns what a Python caller passes, from lists to data frames, into rows in the model's column order."""
 
-import re
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lagwatch.runtime.frame_times import NO_GAPS, rows_after_gaps, time_columns
 from lagwatch.shared_format import InputError, Model
 from lagwatch.shared_format.arrays import Floats, Integers
-from lagwatch.shared_format.clock import EPOCH, MICROSECOND, format_length, to_microseconds
+from lagwatch.shared_format.clock import to_microseconds
 from lagwatch.shared_format.model import unnamed_columns
 from lagwatch.shared_format.names import match_names
-from lagwatch.shared_format.period import changing_periods, check_not_slower, is_same, steady_step
-from lagwatch.shared_format.ticks import find_ticks
-
-_NO_GAPS: Integers = np.empty(0, np.int64)
-_WRITTEN_TIME = re.compile(r"\s*\d{1,4}([-./ ])\w{1,9}\1\d{2,4}[T ]+\d\d?:\d\d")
+from lagwatch.shared_format.period import is_same
 
 
 def as_row(model: Model, row: Any) -> Floats:
@@ -32,16 +27,10 @@ def as_row(model: Model, row: Any) -> Floats:
 
 def as_rows(model: Model, data: Any) -> tuple[NDArray[Any], Integers]:
     """A table of numbers, and the rows that follow a gap in a frame's times."""
-    gaps = _NO_GAPS
+    gaps = NO_GAPS
     if hasattr(data, "columns"):
-        kinds = zip(data.columns, data.dtypes, strict=True)
-        clocks = [
-            name for name, kind in kinds if _is_time(kind) or (_is_text(kind) and _is_clock(data[name]))
-        ]
-        if hasattr(data, "index") and _is_clock(data.index):
-            gaps = _find_gaps(model, data.index)
-        elif clocks:
-            gaps = _find_gaps(model, data[clocks[0]])
+        clocks = time_columns(data)
+        gaps = rows_after_gaps(model, data, clocks)
         names = [name for name in data.columns if name not in clocks]
         data = _by_name(model, data, names, (len(data),)).T if _is_named(model) else data[names].to_numpy()
     elif hasattr(data, "tags"):
@@ -88,62 +77,3 @@ def _numbers(data: Any, label: str = "") -> NDArray[Any]:
     if values.dtype.kind not in "fiub":
         raise InputError(f"{label}values must be numbers, with NaN where missing, not {values.dtype}")
     return values
-
-
-def _is_time(kind: object) -> bool:
-    return str(kind).lower().startswith(("date", "timestamp", "timedelta", "duration"))
-
-
-def _is_text(kind: object) -> bool:
-    return str(kind).lower() in ("object", "str", "string")
-
-
-def _is_clock(column: Any) -> bool:
-    """Times as text count too: that is how `read_csv` leaves them."""
-    if _is_text(column.dtype):
-        return any(_WRITTEN_TIME.match(str(cell)) for cell in column[:3])
-    return _is_time(column.dtype)
-
-
-def _microseconds(column: Any) -> Integers:
-    if _is_time(column.dtype):
-        is_elapsed = str(column.dtype).lower().startswith(("timedelta", "duration"))
-        times = np.asarray(column, "timedelta64[us]" if is_elapsed else "datetime64[us]")
-        for row in np.flatnonzero(np.isnat(times)):
-            raise InputError(f"row {row} of the frame has no time; drop it")
-        return times.view(np.int64)
-    try:
-        moments = [datetime.fromisoformat(str(text).strip()) for text in column.to_list()]
-        first = EPOCH.replace(tzinfo=moments[0].tzinfo and UTC)
-        return np.array([(moment - first) // MICROSECOND for moment in moments])
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"the frame's times are text, but not all ISO 8601 of one kind ({error}); make them datetimes"
-        ) from error
-
-
-def _find_gaps(model: Model, column: Any) -> Integers:
-    """Each row must get one result. So times that the history reader would sort or regrid are refused."""
-    if model.period is None or len(column) < 2:
-        return _NO_GAPS
-    times, period = _microseconds(column), to_microseconds(model.period)
-    for row in np.flatnonzero(times[1:] <= times[:-1]):
-        raise InputError(f"the frame's times must rise, but row {row + 1} is no later than the one before it")
-    if change := changing_periods(times):
-        check_not_slower(change[1], period)
-        problem = f"changes its period between {' and '.join(map(format_length, change))}"
-    elif (ticks := find_ticks(times, period)) is None:
-        if (steady := steady_step(times)) and steady.is_sampled:
-            check_not_slower(steady.period, period)
-        problem = "has rows at uneven times"
-    elif ticks.period != period:
-        check_not_slower(ticks.period, period)
-        problem = f"has a row every {format_length(ticks.period)}"
-    elif ticks.extra:
-        problem = f"has {ticks.extra:,} rows between its regular samples"
-    else:
-        return ticks.after_gaps()
-    raise InputError(
-        f"the frame {problem}, but the model needs a row every {format_length(period)}; score "
-        f"lagwatch.trainer.history.as_history(frame, period={model.period:g}), which is on that grid"
-    )

@@ -20,7 +20,7 @@ from lagwatch.trainer.history.structure.layout import Layout
 from lagwatch.trainer.history.structure.screening import RowScreen
 from lagwatch.trainer.history.structure.tables import find_layouts
 from lagwatch.trainer.history.table_reader import Extract, TableReader
-from lagwatch.trainer.history.words import has_unit, listing, split_suffix, without_count
+from lagwatch.trainer.history.words import JUDGES, has_unit, listing, split_suffix, without_count
 
 
 def extract(
@@ -71,8 +71,8 @@ def _find_schemes(
     alike: defaultdict[str, list[Column]] = defaultdict(list)
     for layout in layouts:
         for column, _ in layout.qualities:
-            kind = column.heading if layout.keys else split_suffix(without_count(column.heading))[1]
-            alike[kind].append(column)
+            word = split_suffix(without_count(column.heading))[1]
+            alike[column.heading if layout.keys else word if word in JUDGES else "quality"].append(column)
     schemes = {}
     for heading, columns in alike.items():
         cells = (pl.concat(frame.cast(pl.String).get_columns()) for frame in preview(columns))

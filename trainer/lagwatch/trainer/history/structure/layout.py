@@ -10,13 +10,12 @@ from lagwatch.trainer.history.structure.time_columns import TimeColumns, rises_o
 
 @dataclass(frozen=True)
 class Layout:
-    """Columns that share their times. A file has one such table, or one for each tag."""
+    """Columns that share their times. A file may have several such tables side by side."""
 
     time: TimeColumns | None
     values: list[Column]  # in a long table, the first that is filled gives a row its value
-    tags: list[str] = field(
-        default_factory=list
-    )  # one for each value column; of a long table, if it may be wide
+    # One for each value column. A long table has one only if it may prove to be a wide one.
+    tags: list[str] = field(default_factory=list)
     keys: list[Column] = field(default_factory=list)  # name the tag of each row of a long table
     unit: Column | None = None  # of a long table
     qualities: list[tuple[Column, list[int]]] = field(default_factory=list)  # with the values they judge

@@ -20,6 +20,7 @@ from lagwatch.trainer.history.structure.layout import Layout
 Key = tuple[str, ...]  # the cells that name a tag
 
 _JOINT = "\x1f"
+_NO_UNIT = ("-", "null", "none", "nan", "n/a", "#n/a")
 
 
 def first_filled(values: Floats) -> Floats:
@@ -27,10 +28,8 @@ def first_filled(values: Floats) -> Floats:
     merged = values[:, :1]
     for at in range(1, values.shape[1]):
         other = values[:, at : at + 1]
-        # Some databases write zeros in the columns of the other types.
-        merged = np.where(
-            np.isnan(merged) | ((merged == 0) & (other != 0) & is_reading(other)), other, merged
-        )
+        is_padding = (merged == 0) & is_reading(other)  # some databases write zeros for the other types
+        merged = np.where(np.isnan(merged) | is_padding, other, merged)
     return np.where(np.isnan(merged), BAD, merged)
 
 
@@ -45,9 +44,8 @@ class Records:
 
     def append(self, chunk: Chunk, values: Floats) -> None:
         parts = pl.nth(self._places).cast(pl.String).fill_null("")
-        keys = chunk.cells.select(
-            pl.concat_str(parts, separator=_JOINT) if self._places[1:] else parts
-        ).to_series()
+        joined = pl.concat_str(parts, separator=_JOINT) if len(self._places) > 1 else parts
+        keys = chunk.cells.select(joined).to_series()
         is_first = np.zeros(len(keys), bool)
         is_first[keys.arg_unique().to_numpy()] = True
         numbers = self._register(chunk.only(is_first))
@@ -63,7 +61,8 @@ class Records:
         for line, key, unit in zip(chunk.lines, keys, units, strict=True):
             if not any(key):
                 raise InputError(f"line {line} has a time but no tag; fill in the name")
-            numbers.append(self._numbers.setdefault((key, unit), len(self._numbers)))
+            stated = "" if unit.casefold() in _NO_UNIT else unit
+            numbers.append(self._numbers.setdefault((key, stated), len(self._numbers)))
         check_size(len(self._numbers), MAX_FILE_COLUMNS, "tags", "is the right column named tag?")
         return np.array(numbers, np.uint16)
 

@@ -49,9 +49,8 @@ def pairs(columns: list[Column], options: ReadOptions) -> list[Layout]:
     if any(column.kind == "number" and not is_bookkeeping(column, True, None) for column in before):
         return []
     layouts: list[Layout] = []
-    for stamp, end in zip(
-        stamps, [*(stamp.place for stamp in stamps[1:]), columns[-1].place + 1], strict=True
-    ):
+    ends = [*(stamp.place for stamp in stamps[1:]), columns[-1].place + 1]
+    for stamp, end in zip(stamps, ends, strict=True):
         group = [column for column in columns if stamp.place < column.place < end]
         values = [column for column in group if column.stem_and_suffix[1] not in words.QUALITY]
         if len(values) != 1 or values[0].word in words.TAG:

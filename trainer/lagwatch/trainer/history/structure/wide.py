@@ -44,21 +44,19 @@ def _quality_columns(columns: list[Column]) -> dict[Column, list[Column]]:
     bare = []
     for column in columns:
         stem, word = words.split_suffix(words.without_count(column.heading))
-        if stem in owners and word in words.JUDGES and column.word not in words.JUDGES:
+        is_bare = column.word in words.JUDGES or (not stem and word in words.JUDGES) or not word
+        if stem in owners and word in words.JUDGES and not is_bare:
             if _holds_quality(column, owned=True):
                 judges[column] = [owners[stem]]
         elif (tag := words.tag_beside_quality(column.word)) and tag in loose_owners:
             if says_good(column.cells) or ("quality" in column.word and _holds_quality(column, owned=False)):
                 judges[column] = [loose_owners[tag]]
-        elif (
-            column.word in words.JUDGES or (not stem and word in words.JUDGES) or not word
-        ) and _holds_quality(column, owned=False):
+        elif is_bare and _holds_quality(column, owned=False):
             bare.append(column)
     values = [column for column in columns if column not in judges and column not in bare]
     for judge in bare:
-        judges[judge] = (
-            values if len(bare) == 1 else [column for column in values if column.place < judge.place][-1:]
-        )
+        before = [column for column in values if column.place < judge.place]
+        judges[judge] = values if len(bare) == 1 else before[-1:]
     return judges
 
 
