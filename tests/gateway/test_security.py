@@ -55,6 +55,13 @@ def test_nothing_is_read_until_the_user_trusts_the_server(plc, configure, lagwat
     assert stat.S_IMODE((tmp_path / "state/pki/client-key.pem").stat().st_mode) == 0o600
 
 
+@pytest.mark.parametrize("option", [("--state-dir", "elsewhere"), ("--timeout", 30)])
+def test_options_that_a_config_would_override_are_refused(plc, configure, lagwatch, option):
+    outcome = lagwatch("trust", configure(plc.url), "--yes", *option)
+    assert outcome.code == 2
+    assert "leave out those options" in outcome.err
+
+
 def test_trust_in_one_server_does_not_extend_to_another(plc, guarded, configure, lagwatch, tmp_path):
     assert (
         lagwatch("trust", guarded.url, "--yes", "--state-dir", tmp_path / "state", "--timeout", 30).code == 0

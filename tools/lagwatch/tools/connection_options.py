@@ -28,13 +28,20 @@ def add_connection_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--user-private-key", type=Path, metavar="FILE", help="the key of that certificate")
 
 
-def connection_from(args: argparse.Namespace) -> OpcUaSettings:
-    """From `args.url` and the options above."""
-    given = {
+def _given(args: argparse.Namespace) -> dict[str, object]:
+    return {
         key: value for key in OpcUaSettings.__struct_fields__ if (value := getattr(args, key)) is not None
     }
+
+
+def has_connection_options(args: argparse.Namespace) -> bool:
+    return _given(args).keys() != {"url"} or args.state_dir != DEFAULT_STATE_DIR
+
+
+def connection_from(args: argparse.Namespace) -> OpcUaSettings:
+    """From `args.url` and the options above."""
     try:
-        return msgspec.convert(given, OpcUaSettings)
+        return msgspec.convert(_given(args), OpcUaSettings)
     except msgspec.ValidationError as error:
         keys = "|".join(OpcUaSettings.__struct_fields__)
         as_options = re.sub(rf"`(?:\$\.)?({keys})`", lambda key: f"--{key[1].replace('_', '-')}", str(error))

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lagwatch.shared_format.errors import InputError, JobError
-from lagwatch.tools.connection_options import add_connection_options, connection_from
+from lagwatch.tools.connection_options import add_connection_options, connection_from, has_connection_options
 from lagwatch.tools.console import print_table
 
 if TYPE_CHECKING:
@@ -38,6 +38,10 @@ def run(args: argparse.Namespace) -> int:
 
     if ":" in args.url and not Path(args.url).exists():
         settings, state_dir = connection_from(args), args.state_dir
+    elif has_connection_options(args):
+        raise InputError(
+            f"{args.url} has its own connection settings and state folder; leave out those options"
+        )
     else:
         config = load_config(Path(args.url))
         settings, state_dir = config.opcua, config.state_dir
