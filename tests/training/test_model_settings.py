@@ -5,6 +5,7 @@ import sys
 from datetime import date
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -127,6 +128,14 @@ def test_standstills_that_belong_to_the_plant_are_kept():
 )
 def test_settings_are_taken_as_people_write_them(options, rows):
     assert fit(VALUES, **options).provenance.rows == rows
+
+
+@pytest.mark.parametrize(
+    "options", [{"end": "2025-03-14"}, {"end": date(2025, 3, 14)}, {"exclude": "2025-03-15.."}]
+)
+def test_a_bare_date_as_the_end_includes_that_day(options):
+    frame = pd.DataFrame(VALUES, index=pd.date_range("2025-03-14", periods=1000, freq="5min")).add_prefix("T")
+    assert fit(frame, **options).provenance.trained_to == "2025-03-14T23:55:00Z"
 
 
 @pytest.mark.parametrize("item", [(100, 199), "2025-03-14", date(2025, 3, 14)])

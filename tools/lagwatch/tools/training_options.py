@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 def add_training_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("what to train on (a time is ISO 8601; both ends count)").add_argument
     add("--from", dest="start", metavar="TIME", help="the first sample to use")
-    add("--to", dest="end", metavar="TIME", help="the last sample to use")
+    add("--to", dest="end", metavar="TIME", help="the last sample to use; a bare date includes that day")
     add("--exclude", action="extend", nargs="+", metavar="WHAT", help="tags, or periods FROM..TO")
     add("--keep", action="extend", nargs="+", metavar="TAG", help="use these though screening would not")
     add("--fault", dest="faults", action="extend", nargs="+", metavar="FROM..TO", help="known faults")

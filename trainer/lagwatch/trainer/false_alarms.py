@@ -14,15 +14,20 @@ from lagwatch.shared_format.model import AlarmSettings
 from lagwatch.trainer.blocks import runs
 from lagwatch.trainer.settings import Settings
 
-_DEADBAND = 0.1
-_RECURRING = 3
+# The default deadband: this share of the limits, but at most this share of the way down to the normal level.
+_DEADBAND, _OF_HEADROOM = 0.1, 0.25
+_RECURRING = 3  # trimmed events
 _BEARABLE_AN_HOUR = 1
+# The prior has excursions grow rarer with this power of their length, far more slowly than by pure chance.
+_RARER_WITH_LENGTH = 2.5
 
 
 def alarm_settings(levels: Floats, settings: Settings) -> AlarmSettings:
     """With many tags, normal values lie just under the limits, and a fixed deadband would never clear."""
     headroom = max(1 - float(np.median(levels)), 0)
-    deadband = round(min(_DEADBAND, headroom / 4), 3) if settings.deadband is None else settings.deadband
+    deadband = (
+        round(min(_DEADBAND, _OF_HEADROOM * headroom), 3) if settings.deadband is None else settings.deadband
+    )
     if settings.deadband and deadband > headroom:
         raise InputError(
             f"with a deadband of {100 * deadband:g}% an alarm would never clear: normal operation lies only "
@@ -41,9 +46,8 @@ def episode_rate(levels: Floats, alpha: float, alarm: AlarmSettings) -> float:
 
     A history can show that alarms are rare, but not that there are none. So to the counted rate comes the
     posterior rate of alarms that it was too short to show: never more than half an alarm over its length.
-    The prior has excursions grow rarer with a power of their length, far more slowly than by pure chance.
     """
-    prior: float = exceed_rate(levels, alpha) / alarm.on_delay**2.5
+    prior: float = exceed_rate(levels, alpha) / alarm.on_delay**_RARER_WITH_LENGTH
     return count_episodes(levels, alarm) / len(levels) + 0.5 / (len(levels) + 0.5 / prior)
 
 

@@ -12,13 +12,17 @@ from lagwatch.trainer.moments import window_moments
 from lagwatch.trainer.pca import floored_inverse
 from lagwatch.trainer.survey import Survey
 
-_LONGEST_HOLE = 10
-
+_LONGEST_HOLE = 10  # samples
+# The lags are not chosen yet, so windows are counted with these.
 _USUAL_LAGS = 4
 # While this share of the windows is whole, the others are simply left out.
 _ENOUGH_WHOLE = 0.75
+# Patchy tags are dropped until this share of the rows has no outage.
 _LEAST_LEFT = 0.5
-_EXCERPT_CELLS = 2**22
+# Filling holds its rows in memory: so many cells, but at least so many rows for each tag.
+_EXCERPT_CELLS, _EXCERPT_ROWS_A_TAG = 2**22, 25
+# The rows on each side that a draw looks at -> the windows that this takes, for each tag.
+_REACHES = {2: 50, 1: 6}
 _SWEEPS = 6
 _LEAST_FLOOR = 1e-5
 # With many holes in few rows, the draws would copy chance relations into the data, and the limits would
@@ -73,7 +77,7 @@ def fill_holes(data: TrainingData, found: Survey) -> TrainingData:
 
 def _excerpt_rows(found: Survey) -> int:
     tags = len(found.scope.columns)
-    return max(_EXCERPT_CELLS // tags, 25 * tags)
+    return max(_EXCERPT_CELLS // tags, _EXCERPT_ROWS_A_TAG * tags)
 
 
 def _excerpt(found: Survey) -> tuple[Integers, Floats]:
@@ -103,7 +107,7 @@ def _outages(values: Floats) -> Flags:
 def _redraw(excerpt: TrainingData, values: Floats, missing: Flags) -> None:
     """Stochastic EM on the Gaussian window centred on each row. `values` is the excerpt's own table."""
     tags, random = values.shape[1], np.random.default_rng(0)
-    reach = next((n for n, rows in ((2, 50), (1, 6)) if len(excerpt.window_ends(2 * n)) >= rows * tags), 0)
+    reach = next((n for n, rows in _REACHES.items() if len(excerpt.window_ends(2 * n)) >= rows * tags), 0)
     ends, centre = excerpt.window_ends(2 * reach), slice(reach * tags, (reach + 1) * tags)
     holed = ends[missing[ends - reach].any(axis=1)]
     if len(ends) <= tags:

@@ -15,6 +15,8 @@ FOLDS = 7
 # Rows left out beside a fold, with as many tags as rows. The wider a model, the better it memorises the
 # rows next to a fold, and in a slow process those give the fold away.
 _GUARD = 40
+# Limits come from enough windows to put so many past them, and from at least so many.
+_PAST_A_LIMIT, _LEAST_JUDGED = 400, 40_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +51,8 @@ def make_folds(data: TrainingData, lags: int) -> Folds:
 
 
 def judged_windows(fold: Fold, alpha: float) -> Integers:
-    """The windows to set limits from: on a long history, a sample with hundreds of values past them."""
-    return spread_sample(fold.ends, int(max(400 / alpha, 40_000)) // FOLDS)
+    """The windows to set limits from: on a long history, a sample."""
+    return spread_sample(fold.ends, int(max(_PAST_A_LIMIT / alpha, _LEAST_JUDGED)) // FOLDS)
 
 
 def _neighbours(ends: Integers, share: Integers, reach: int) -> Integers:

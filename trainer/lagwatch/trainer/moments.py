@@ -46,6 +46,11 @@ class Moments:
         covariance /= self.count - 1
         return covariance
 
+    def scatter_about(self, centre: Floats) -> Floats:
+        """The sum of the products, taken from another set's mean."""
+        shift = self.mean - centre
+        return (self.count - 1) * self.covariance + self.count * np.outer(shift, shift)
+
 
 def window_moments(data: TrainingData, ends: Integers, lags: int) -> Moments:
     """Of the given windows (ascending).

@@ -41,16 +41,13 @@ def select(history: History, settings: Settings) -> Selection:
 
 
 def period_rows(history: History, periods: Sequence[str], timezone: str | None) -> Flags:
-    """The rows in any of the periods FROM..TO. Both ends are inside, and either may be left open.
-
-    A bare date as TO takes in that whole day.
-    """
+    """The rows in any of the periods FROM..TO. Both ends are inside, and either may be left open."""
     rows = np.zeros(len(history), bool)
     for period in _items(periods, set()):
         start, dots, end = map(str.strip, period.partition(".."))
         if not dots:
             raise InputError(f"{period!r} is not a period; write it as 2025-03-14T10:00..2025-03-14T12:30")
-        rows[_span(history, start or None, end_of(end) or None, timezone)] = True
+        rows[_span(history, start or None, end or None, timezone)] = True
     return rows
 
 
@@ -66,7 +63,7 @@ def describe_period(history: History, first: int, last: int) -> str:
 def _span(history: History, start: str | None, end: str | None, timezone: str | None) -> slice:
     span = slice(
         0 if start is None else _row(history, start, timezone, after=False),
-        len(history) if end is None else _row(history, end, timezone, after=True),
+        len(history) if end is None else _row(history, end_of(end), timezone, after=True),
     )
     if span.start >= min(span.stop, len(history)):
         raise InputError(f"the period {start or ''}..{end or ''} holds no rows: {_extent(history)}")

@@ -19,6 +19,7 @@ _STRETCHES = 4 * FOLDS
 _ROWS_A_STRETCH = 5000
 # In stretches: cycles that the history holds two to four times. Quicker ones count as many swings anyway.
 _CYCLES = range(_STRETCHES // 4, _STRETCHES // 2 + 1)
+# Means a cycle apart that differ by less than this, where 1 is unrelated, repeat themselves.
 _REPEATED = 0.25
 
 

@@ -9,6 +9,7 @@ from lagwatch.shared_format.errors import InputError
 from lagwatch.shared_format.model import Model
 from lagwatch.trainer.settings import Settings
 
+# A held-out limit over the in-sample one.
 _UNSTABLE = 10
 # Offsets of the median tag, in its training deviations.
 _DULL, _BLIND = 12, 100

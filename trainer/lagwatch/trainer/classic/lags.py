@@ -15,10 +15,12 @@ from lagwatch.trainer.settings import Settings
 from lagwatch.trainer.survey import Scope, survey
 
 _CEILINGS = {"auto": 5, "autocorrelation": 20, "sweep": 5}
-_SAMPLE = 20_000
+_SAMPLE = 20_000  # windows
+# A least variance, so that exactly related tags do not decide.
 _FLOOR = 1e-3
 # In a long history every lag is significant. One must also cut the prediction variance by this share.
 _LEAST_GAIN = 0.01
+# Detection rates this close count as equal, and the fewer lags win.
 _DETECTION_TIE = 0.01
 
 

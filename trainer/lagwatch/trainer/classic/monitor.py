@@ -21,7 +21,11 @@ from lagwatch.trainer.swings import SLOW, count_swings, slow_movement_warnings
 
 # Where the components explain all, SPE is rounding error. This share of a cell's variance is well above it.
 _LEAST_SPE = 1e-6
-_STABILITY_SAMPLE = 4000
+# Without scaling, the largest component can dwarf a cell. Then its rounding is what counts.
+_LEAST_SPE_OF_ALL = 1e-20
+_STABILITY_SAMPLE = 4000  # windows
+# In-sample limits come from enough windows to put so many past them, and from at least so many.
+_PAST_A_LIMIT, _LEAST_SEEN = 1000, 200_000
 # Swings in the history: fewer than even a random walk usually makes.
 _DRIFTING = 2
 
@@ -45,8 +49,7 @@ def fit_monitor(data: TrainingData, lags: int, settings: Settings) -> tuple[Fitt
     )
     held_out = _held_out_statistics(folds, components, settings)
     alpha = settings.alpha / 2 if components < whole.pca.rank else settings.alpha
-    least = np.array([np.finfo(float).tiny, _LEAST_SPE * whole.covariance.diagonal().min()])
-    least[1] = max(least[1], 1e-20 * whole.pca.spectrum[0])
+    least = _least_limits(whole)
     validated = np.maximum([held_out_limit(values, alpha) for values in held_out], least)
     seen = whole.statistics(spread_sample(data.window_ends(lags), _STABILITY_SAMPLE), components)
     in_sample = np.maximum([held_out_limit(values, alpha) for values in seen], least)
@@ -78,6 +81,11 @@ def fit_monitor(data: TrainingData, lags: int, settings: Settings) -> tuple[Fitt
     return fitted, whole
 
 
+def _least_limits(whole: Subspace) -> list[float]:
+    spe = max(_LEAST_SPE * whole.covariance.diagonal().min(), _LEAST_SPE_OF_ALL * whole.pca.spectrum[0])
+    return [float(np.finfo(float).tiny), spe]
+
+
 def _held_out_statistics(folds: Folds, components: int, settings: Settings) -> Floats:
     def judge(fold: Fold) -> Floats:
         others = fit_others(folds, fold, settings.scaling)
@@ -106,7 +114,7 @@ def _textbook_limits(whole: Subspace, components: int, rule: LimitRule, alpha: f
     if rule in ("chi2", "f"):
         t2 = t2_chi_square(components, alpha) if rule == "chi2" else t2_f(components, len(ends), alpha)
         return [t2, jackson_mudholkar(whole.pca.spectrum[components:], alpha)]
-    seen = whole.statistics(spread_sample(ends, int(max(1000 / alpha, 200_000))), components)
+    seen = whole.statistics(spread_sample(ends, int(max(_PAST_A_LIMIT / alpha, _LEAST_SEEN))), components)
     if rule == "kde":
         return [kernel_density(values, alpha) for values in seen]
     return [float(np.quantile(values, 1 - alpha)) for values in seen]

@@ -15,6 +15,8 @@ from lagwatch.trainer.settings import Scaling
 # others, it would set limits far wider than the finished model needs.
 _LEAST_FOLD_SCALE = 0.5
 _LEAST_SCALE = 1e-6
+# Under this share of the squared length, the short form of SPE has lost too many digits.
+_CANCELLED = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +33,7 @@ class Subspace:
 
     def judge(self, held_out: Moments) -> tuple[Pca, Floats]:
         """The PCA, and the scatter of other windows as it sees them."""
-        shift = held_out.mean - self.means
-        scatter = (held_out.count - 1) * held_out.covariance + held_out.count * np.outer(shift, shift)
-        return self.pca, scatter / np.outer(self.scales, self.scales)
+        return self.pca, held_out.scatter_about(self.means) / np.outer(self.scales, self.scales)
 
     def statistics(self, ends: Integers, components: int) -> Floats:
         """Two rows, T2 and SPE, with a column for each window."""
@@ -45,7 +45,7 @@ class Subspace:
             scores = z @ loadings
             length = np.vecdot(z, z)
             spe = length - np.vecdot(scores, scores)
-            if spe.sum() < 1e-6 * length.sum():  # the short form has cancelled
+            if spe.sum() < _CANCELLED * length.sum():
                 z -= scores @ loadings.T
                 spe = np.vecdot(z, z)
             parts.append(np.array([np.square(scores, out=scores) @ weights, np.maximum(spe, 0)]))

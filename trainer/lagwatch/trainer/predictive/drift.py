@@ -11,9 +11,11 @@ from lagwatch.trainer.predictive.wandering import GROSS_SHIFT, Wandering
 
 # The drift at which a tag alarms. Near the quantile of a unit normal, so it weighs fairly in contributions.
 LIMIT = 4.5
+# So that a fault of any size is soon forgotten once it has gone.
 CLIP = 2.5 * LIMIT
-# In deviations of the tag, as are all sizes of bias here.
+# The smallest bias that counts grows with the plant's unrest. In deviations, as are all sizes of bias here.
 _LEAST_BIAS, _LEAST_BIAS_UNSETTLED, _BIAS_PER_UNREST = 0.2, 3.0, 40.0
+# Weights of the newest sample, for the smallest biases and for the largest.
 _SLOWEST, _FASTEST = 0.06, 0.2
 # Slow variation has a heavier tail than a short history shows.
 _MARGIN = 1.1

@@ -22,7 +22,8 @@ _MOST_LAGS = 4
 _SHORT_LAGS, _ROWS_PER_LAG = 2, 150
 # Cells. Beyond it, further lags cost more time and memory than they are likely to repay.
 _WIDEST = 1500
-_ROWS_PER_COLUMN = 2
+# Fewer than classic PCA needs, since the noise floor damps the regression.
+_DAMPED_ROWS_PER_COLUMN = 2
 _LEAST_ALPHA_A_TAG = 1e-4
 # Of alpha. The prediction error finds most faults, so it gets most.
 _T2_SHARE, _SPE_SHARE, _DRIFT_SHARE = 0.1, 0.7, 0.2
@@ -75,7 +76,7 @@ def _lag_choices(data: TrainingData, settings: Settings) -> range:
         return range(settings.lags, settings.lags + 1)
     widest = max(_WIDEST // len(data.used) - 1, 1)
     longest = max(int(data.usable.sum()) // _ROWS_PER_LAG, _SHORT_LAGS)
-    return range(most_lags(data, _ROWS_PER_COLUMN, min(widest, longest, _MOST_LAGS)) + 1)
+    return range(most_lags(data, _DAMPED_ROWS_PER_COLUMN, min(widest, longest, _MOST_LAGS)) + 1)
 
 
 def _judged(folds: Folds, alpha: float) -> list[Integers]:

@@ -8,6 +8,7 @@ from scipy.special import ndtri, stdtrit
 from lagwatch.shared_format.arrays import Floats
 from lagwatch.trainer.predictive.averages import moving_average, robust_limit
 
+# Of the newest sample: the average remembers about ten.
 WEIGHT = 0.18
 # In distances from the usual level to the limit. One sample alone cannot reach the limit from there,
 # and the average is back under it nine samples after a fault of any size.
@@ -15,9 +16,11 @@ _CLIP = 5.0
 # A limit for more false alarms than this is so near the usual level that a clip set from it would cut in.
 _CLIP_ALPHA = 0.01
 _CLIP_ROUNDS = 8
+# With many wandering tags for the rows, the regression holds only near the levels that it has seen.
 _SHORTNESS_MARGIN = 8.0
 # The independent values of the average, for each sample.
 _INDEPENDENT = WEIGHT / 2
+# The most that the held-out limit may lie above the in-sample one; see `chart_spe`.
 _OVER_IN_SAMPLE = 1.6
 # The variance of rounding to a tenth of a deviation, with a margin.
 _ROUNDING_NOISE = 1.5 * 0.1**2 / 12

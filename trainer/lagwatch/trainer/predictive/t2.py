@@ -14,7 +14,8 @@ from lagwatch.trainer.predictive.averages import robust_limit
 from lagwatch.trainer.predictive.structure import Structure
 from lagwatch.trainer.settings import Settings
 
-# Tags that look steady share some of the movement of those that wander.
+# Tags that look steady share some of the movement of those that wander. The limit grows by this many
+# times the wandering share of the variance.
 _WIDENING = 2.0
 
 
@@ -58,7 +59,7 @@ class Levels:
         return matrix[np.ix_(self._cells, self._cells)]
 
     def _held_out_scatters(self, folds: Folds) -> Iterator[tuple[Pca, Floats]]:
+        units = np.outer(self.structure.scales, self.structure.scales)
         for fold in folds.parts:
-            shift = (fold.held_out.mean - fold.training.mean) / self.structure.scales
-            scatter = self.structure.covariance(fold.held_out) + np.outer(shift, shift)
+            scatter = fold.held_out.scatter_about(fold.training.mean) / units
             yield decompose(self._narrowed(self.structure.covariance(fold.training))), self._narrowed(scatter)

@@ -15,12 +15,13 @@ GROSS_SHIFT = 10.0
 
 # Swings in the history: from those of a random walk to those of a tag that plainly comes back.
 _ADRIFT, _SETTLED = 4, 8
+# The share of a variance between the folds at which a tag gets the whole allowance.
 _TRENDING = 0.6
 # The share of a tied tag's variance that the other tags may leave unexplained.
 _TIED_UP_TO = 0.3
 # A fold's model can be arbitrarily wrong about a tag that moved in that fold alone.
 _MOST_STRAY = 0.3
-_RIDGE = 1e-3
+_RIDGE = 1e-3  # keeps the regression on exactly related tags finite
 # What to allow for, as multiples of what was seen. A trend goes much further after the history than in it.
 _FREE_OFFSET, _STRAY_OFFSET, _SHARED_OFFSET, _FREE_NOISE = 30.0, 10.0, 0.05, 0.5
 
