@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from lagwatch.runtime import Scorer
 from lagwatch.shared_format import ModelError, Scores, State, Status
 from lagwatch.shared_format.model import AlarmSettings
+from lagwatch.shared_format.parts import possible_parts
 from lagwatch.trainer.reference import Reference
 from tests.support.models import make_model, process_rows
 
@@ -17,7 +18,7 @@ METHODS = ["classic", "predictive"]
 
 @st.composite
 def cases(draw):
-    tags, lags = draw(st.integers(1, 36)), draw(st.integers(0, 4))
+    tags, lags = draw(st.integers(1, 36)), draw(st.integers(0, 7))
     model = make_model(
         tags,
         lags,
@@ -25,6 +26,7 @@ def cases(draw):
         method=draw(st.sampled_from(METHODS)),
         dropped=draw(st.sampled_from([(), (0,), (1, tags + 1)])),
         max_missing=draw(st.integers(0, min(tags - 1, 9))),
+        parts=draw(st.sampled_from(possible_parts(lags))),
         frozen_after=5,
         alarm=AlarmSettings(
             on_delay=draw(st.integers(1, 4)),
@@ -33,7 +35,7 @@ def cases(draw):
         ),
     )
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
-    rows = process_rows(draw(st.integers(1, 160)), len(model.columns), seed=1)
+    rows = process_rows(draw(st.integers(1, 260)), len(model.columns), seed=1)
     for _ in range(4):
         start = rng.integers(len(rows))
         span, column = slice(start, start + rng.integers(1, 15)), rng.integers(rows.shape[1])
@@ -68,10 +70,11 @@ def test_step_and_batch_equal_the_reference(case, watch_frozen):
 
 
 @settings(max_examples=60)
-@given(cases(), st.integers(0, 160))
+@given(cases(), st.integers(0, 260))
 def test_scoring_goes_on_from_a_stored_state(case, cut):
     model, rows = case
-    expected = Scores.from_table(Reference(model, watch_frozen=True).extend(rows).table()[cut:])
+    reference = Reference(model, watch_frozen=True)
+    expected, after = Scores.from_table(reference.extend(rows).table()[cut:]), reference.state
     first = Scorer(model, watch_frozen=True)
     first.extend(rows[:cut])
     state = State.from_bytes(first.state.to_bytes())
@@ -79,13 +82,14 @@ def test_scoring_goes_on_from_a_stored_state(case, cut):
     assert_same(Reference(model, state, watch_frozen=True).extend(rows[cut:]), expected)
     assert_same(pickle.loads(pickle.dumps(first)).step_through(rows[cut:]), expected)
     assert_same(first.extend(rows[cut:]), expected)
+    assert_same(first.step_through(rows), Reference(model, after, watch_frozen=True).extend(rows))
 
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("threads", [2, 5])
 def test_threads_give_the_same_bits(method, threads):
-    model = make_model(30, 3, 40, method)
-    rows = process_rows(40_000, 30, seed=2)
+    model = make_model(30, 4, 40, method)
+    rows = process_rows(40_003, 30, seed=2)
     rows[np.random.default_rng(0).random(rows.shape) < 0.001] = np.nan
     # An alarm held over the seam by a lost tag: no thread can guess that from the rows just before it.
     rows[15_000:15_020, 3] += 30

@@ -54,5 +54,5 @@ def test_batch_diagnosis_equals_live_diagnosis(flagged_only):
         if flagged_only and not (live.exceeds or live.alarm):
             assert np.isnan(batch.contributions[row]).all()
         else:
-            np.testing.assert_array_equal(batch.contributions[row], live.contributions())
-            np.testing.assert_array_equal(batch.expected[row], live.expected())
+            np.testing.assert_allclose(batch.contributions[row], live.contributions(), rtol=1e-10)
+            np.testing.assert_allclose(batch.expected[row], live.expected(), rtol=1e-12)

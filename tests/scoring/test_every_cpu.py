@@ -23,6 +23,7 @@ def assert_same_bits_from(python, folder, **env):
     history = process_rows(2500, 37)
     models = {
         "classic": fit(history, method="classic", lags=3, components=45),
+        "nested_cut": fit(history, method="classic", lags=5, components=45),
         "predictive": fit(history, lags=2),
         "tiny_residual": make_model(3, 1, 6, dropped=(1,)),
     }

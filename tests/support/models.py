@@ -4,6 +4,7 @@ import numpy as np
 
 from lagwatch.shared_format import Model
 from lagwatch.shared_format.model import AlarmSettings, Limits, Smoothing
+from lagwatch.shared_format.parts import possible_parts
 from lagwatch.shared_format.provenance import Assessment, Profile, Provenance
 from lagwatch.shared_format.window import lag_matrix, pack_symmetric
 from lagwatch.trainer.self_test import NO_SELF_TEST, with_self_test
@@ -52,6 +53,7 @@ def make_model(tags=5, lags=2, components=3, method="classic", dropped=(), **ove
         "used": used,
         "period": 1.0,
         "lags": lags,
+        "parts": possible_parts(lags)[0],
         "means": means,
         "scales": scales,
         "loadings": vectors[:, :components],

@@ -13,8 +13,9 @@ from bench.race import plant_like_rows, race
 from bench.scoring import SIZES, classic_model, stepping
 from lagwatch.runtime import Scorer
 from lagwatch.runtime.kernel.lanes import doubles_at, load, splat, total
-from lagwatch.runtime.kernel.projection import project_block
-from lagwatch.runtime.packing import aligned_zeros
+from lagwatch.runtime.kernel.projection import project_block, whole_matrix
+from lagwatch.runtime.kernel.views import Rows
+from lagwatch.runtime.strips import aligned_zeros
 from lagwatch.shared_format.model import LANES
 from lagwatch.tools.console import print_table
 
@@ -29,7 +30,7 @@ _REPEATS = 1000
 def _multiply(address: int, rows: int, cells: int, strips: int) -> None:
     memory = doubles_at(address)
     for _ in range(_REPEATS):
-        project_block(memory, 0, rows, memory, cells, strips, memory)
+        project_block(Rows(memory, 0), rows, whole_matrix(memory, cells, strips * LANES), Rows(memory, 0))
 
 
 def _read(address: int, count: int) -> float:

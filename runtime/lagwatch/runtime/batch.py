@@ -15,8 +15,8 @@ from lagwatch.runtime.workspace import Workspace
 from lagwatch.shared_format import Scores, State
 from lagwatch.shared_format.arrays import Floats, Integers
 
-# A multiple of every tile height, and enough rows to pay for bringing the weights into the cache.
-_BLOCK_ROWS = 48
+# Cycles to a block: a multiple of every tile height, and enough to pay for fetching the weights.
+_CUT_CYCLES, _UNCUT_CYCLES = 24, 96
 _CONVERTED_CELLS = 2**16
 _PRODUCTS_WORTH_A_THREAD = 2**24
 
@@ -42,6 +42,7 @@ class Batch:
         self._packed, self._watch_frozen = packed, watch_frozen
         self._idle: list[Workspace] = []
         model = packed.model
+        self._cycles = _CUT_CYCLES if model.parts > 1 else _UNCUT_CYCLES
         # A moving average forgets its start, to the last bit, within about 40 time constants.
         weight = min(model.smoothing.spe_weight, model.smoothing.drift_weight) if model.smoothing else 1.0
         self._lead_in = model.lags + model.alarm.on_delay + model.alarm.off_delay + int(64 / weight)
@@ -75,7 +76,7 @@ class Batch:
         try:
             workspace = self._idle.pop()
         except IndexError:
-            workspace = Workspace(self._packed, block_rows=_BLOCK_ROWS, watch_frozen=self._watch_frozen)
+            workspace = Workspace(self._packed, cycles=self._cycles, watch_frozen=self._watch_frozen)
         workspace.restore(state)
         return workspace
 
@@ -87,7 +88,9 @@ class Batch:
         def score_part(span: range) -> tuple[bytes, Workspace]:
             workspace = self._workspace(state)
             if span.start:
-                self.run(rows[span.start - self._lead_in : span.start], state, threads=1, then=workspace)
+                # Whole cycles are left out, which keeps the phase.
+                lead_in = self._lead_in + (span.start - self._lead_in) % self._packed.model.cycle
+                self.run(rows[span.start - lead_in : span.start], state, threads=1, then=workspace)
             guess = workspace.snapshot().to_bytes()
             _score(workspace, rows, span, explain, out)
             return guess, workspace
@@ -109,10 +112,11 @@ def _score(workspace: Workspace, rows: NDArray[Any], span: range, explain: int, 
     frame, scores = workspace.frame, out.scores
     ready = rows.dtype == np.float64 and rows.flags.c_contiguous
     # Other layouts are converted a piece at a time, while the piece is still in the cache.
-    piece = max(len(span), 1) if ready else _CONVERTED_CELLS // rows.shape[1] + _BLOCK_ROWS
+    blocks = _CONVERTED_CELLS // (rows.shape[1] * frame.block_rows) + 1
+    piece = max(len(span), 1) if ready else blocks * frame.block_rows
     for start in span[::piece]:
         values = np.ascontiguousarray(rows[start : min(start + piece, span.stop)], np.float64)
-        frame.out_t2, frame.out_spe, frame.out_codes, frame.out_exceeds, frame.out_alarm = (
+        frame.row_t2, frame.row_spe, frame.codes, frame.row_exceeds, frame.row_alarm = (
             column[start:].ctypes.data
             for column in (scores.t2, scores.spe, scores.codes, scores.exceeds, scores.alarm)
         )

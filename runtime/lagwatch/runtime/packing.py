@@ -1,76 +1,74 @@
 """A model's constants, laid out as the kernel reads them."""
 
-import math
 from functools import cached_property
 from typing import Any
 from weakref import WeakValueDictionary
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
+from lagwatch.runtime.kernel.plan import LIVE_BLENDS, plan
+from lagwatch.runtime.strips import aligned_zeros, as_strips, pad, padded
 from lagwatch.shared_format import Model, ModelError
 from lagwatch.shared_format.arrays import Floats
 from lagwatch.shared_format.model import LANES
 from lagwatch.shared_format.window import unpack_symmetric
 
-_CACHE_LINE = 64
-_NEAREST_CACHE = 40 * 1024  # bytes; first-level caches hold 32 to 48 KiB
-
 Fields = dict[str, int | float | NDArray[Any]]
 
 
-def padded(length: int) -> int:
-    return -(-length // LANES) * LANES
-
-
-def aligned_zeros(*shape: int, dtype: DTypeLike = np.float64) -> NDArray[Any]:
-    """A strip that straddles two cache lines costs two loads."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.zeros(size + _CACHE_LINE, np.uint8)
-    start = -raw.ctypes.data % _CACHE_LINE
-    return raw[start : start + size].view(dtype).reshape(shape)
-
-
-def _pad(array: NDArray[Any]) -> NDArray[Any]:
-    result = aligned_zeros(*array.shape[:-1], padded(array.shape[-1]), dtype=array.dtype)
-    result[..., : array.shape[-1]] = array
-    return result
-
-
-def _strips(*matrices: Floats) -> Floats:
-    """The matrices side by side, each padded to whole strips."""
-    columns = [matrix[:, at : at + LANES] for matrix in matrices for at in range(0, matrix.shape[1], LANES)]
-    result = aligned_zeros(len(columns), len(matrices[0]), LANES)
-    for strip, part in zip(result, columns, strict=True):
-        strip[:, : part.shape[1]] = part
-    return result
+def _plan_fields(model: Model) -> Fields:
+    cycle, cells = plan(model.cycle, model.parts), model.width // model.parts
+    products, blends, phases = cycle.products, cycle.blends(), range(model.cycle)
+    return {
+        "parts": model.parts,
+        "part_cells": cells,
+        "part_span": padded(cells),
+        "cycle": model.cycle,
+        "product_count": len(products),
+        "first_products": np.searchsorted([product.phase for product in products], range(model.cycle + 1)),
+        "live_kinds": np.array([LIVE_BLENDS.index(cycle.new_blends(phase)) for phase in phases]),
+        "uses": np.array(cycle.uses),
+        "ones": np.ones(np.shape(cycle.uses)),
+        "zeros": aligned_zeros(padded(cells)),
+        "blend_places": np.array(
+            [blends.index(product.blend) * cells for product in [*products, products[0]]]
+        ),
+        "first_terms": np.cumsum([0, *(len(product.signs) for product in products)]),
+        "term_parts": np.array([part for product in products for part in product.signs]),
+        "term_signs": np.array([sign for product in products for sign in product.signs.values()]),
+    }
 
 
 class PackedModel:
     """The constant fields of a Frame, by name. Any number of workspaces can share them."""
 
     def __init__(self, model: Model) -> None:
-        self.model = model
-        by_lag = (model.lags + 1, len(model.used))
+        self.model, tags = model, len(model.used)
         calm = 1.0 - model.alarm.deadband
-        weights = _strips(model.loadings, model.error_weights, model.drift_weights)
-        self.fields: Fields = {
+        self._shifts = model.means - np.tile(model.means[:tags], model.lags + 1)
+        self._weights, bias = self._table(model.loadings, model.error_weights, model.drift_weights)
+        self._blends = plan(model.cycle, model.parts).blends()
+        self.fields: Fields = _plan_fields(model) | {
             "columns": len(model.columns),
-            "tags": len(model.used),
-            "tag_span": padded(len(model.used)),
+            "tags": tags,
+            "tag_span": padded(tags),
             "depth": model.lags + 1,
             "width": model.width,
-            "z_span": padded(model.width) + LANES,  # the last lag spills over
             "score_span": padded(model.components),
             "error_span": padded(model.error_weights.shape[1]),
-            "y_span": len(weights) * LANES,
-            "looks_ahead": model.lags > 0 and weights.nbytes > _NEAREST_CACHE,
+            "y_span": len(bias),
+            "gap_span": padded(model.max_missing * (model.lags + 1)),
             "components": model.components,
-            "used": _pad(np.array(model.used, np.int64)),
-            "means": _pad(model.means.reshape(by_lag).astype(np.float64)),
-            "inverse_scales": _pad(1.0 / model.scales.reshape(by_lag).astype(np.float64)),
-            "weights": weights,
-            "inverse_eigenvalues": _pad(1.0 / model.eigenvalues.astype(np.float64)),
+            "used": pad(np.array(model.used), np.int64),
+            "centres": pad(model.means[:tags]),
+            "shifts": pad(self._shifts),
+            "scales": pad(model.scales),
+            "inverse_scales": pad(1.0 / model.scales.astype(np.float64)),
+            "weights": self._weights,
+            "strip_cells": model.width,
+            "bias": bias,
+            "inverse_eigenvalues": pad(1.0 / model.eigenvalues.astype(np.float64)),
             "precision": np.require(model.precision, np.float64, ["C", "A"]),
             "t2_limit": model.limits.t2,
             "spe_limit": model.limits.spe,
@@ -81,33 +79,55 @@ class PackedModel:
             "max_missing": model.max_missing,
         }
         if model.smoothing is None:
-            self.fields["transposed_loadings"] = _strips(model.loadings.T)
+            self.fields["transposed_loadings"] = as_strips(model.loadings.T)
         else:
             for name in ("spe_weight", "spe_clip", "drift_weight", "drift_clip", "drift_gain"):
                 self.fields[name] = getattr(model.smoothing, name)
 
+    def _table(self, *matrices: Floats) -> tuple[Floats, Floats]:
+        """Weights for centred cells, and the bias that makes up for their shifts."""
+        strips = as_strips(*matrices)
+        strips *= (1.0 / self.model.scales)[:, None]
+        bias = aligned_zeros(len(strips), LANES)
+        for cell in np.flatnonzero(self._shifts)[::-1]:
+            bias -= self._shifts[cell] * strips[:, cell]
+        return strips, bias.ravel()
+
+    def _with_blends(self, strips: Floats) -> Floats:
+        """A block uses each blend often enough to store it. A live sample would wait for the memory."""
+        if self.model.parts == 1:
+            return strips
+        parts = strips.reshape(len(strips), self.model.parts, -1, LANES)
+        result = aligned_zeros(len(strips), len(self._blends), *parts.shape[2:])
+        for place, blend in enumerate(self._blends):
+            for part in blend:
+                result[:, place] += parts[:, part]
+        return result
+
+    @cached_property
+    def block_fields(self) -> Fields:
+        cells = len(self._blends) * self.model.width // self.model.parts
+        return {"weights": self._with_blends(self._weights), "strip_cells": cells}
+
     @cached_property
     def diagnosis_fields(self) -> Fields:
-        """Built on first use: most monitors seldom need them, and they are the largest.
+        """With R'R the inverse of tag j's block of the precision P, its contribution is |R (P z)_j|^2.
 
-        With R'R the inverse of tag j's block of the precision P, the contribution is |R (P z)_j|^2.
         R is upper triangular, so the first of those parts alone gives the correction to the present value.
         """
-        model = self.model
-        depth, tags = model.lags + 1, len(model.used)
-        precision = unpack_symmetric(model.precision).reshape(depth, tags, depth, tags)
+        cells = np.arange(self.model.width).reshape(self.model.lags + 1, -1).T[:, :, None]
+        high, low = np.maximum(cells, cells.mT), np.minimum(cells, cells.mT)
         try:
-            lower = np.linalg.cholesky(np.linalg.inv(np.einsum("ajbj->jab", precision)))
+            lower = np.linalg.cholesky(np.linalg.inv(self.model.precision[high * (high + 1) // 2 + low]))
         except np.linalg.LinAlgError as error:
             raise ModelError("precision is not positive definite") from error
-        by_cell = precision.reshape(model.width, depth, tags)
-        parts = [np.einsum("iaj,ja->ij", by_cell, lower[:, :, part]) for part in range(depth)]
-        scales = model.scales[:tags].astype(np.float64)
-        return {
-            "blame_weights": _strips(*parts),
-            "blame_units": _pad(lower[:, 0, 0] * scales),
-            "scales": _pad(scales),
-        }
+        return {"blame_roots": pad(lower.T)}
+
+    @cached_property
+    def block_diagnosis_fields(self) -> Fields:
+        """By far the largest, and a gateway never needs them."""
+        weights, bias = self._table(unpack_symmetric(self.model.precision))
+        return {"blame_weights": self._with_blends(weights), "blame_bias": bias, "blame_span": len(bias)}
 
 
 # An entry keeps its model alive, so no other model can have that id meanwhile.

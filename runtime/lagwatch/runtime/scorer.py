@@ -36,7 +36,7 @@ class Scorer:
         validate(model)
         self.model = model
         self._watch_frozen = watch_frozen
-        self._live = Workspace(pack(model), block_rows=2, watch_frozen=False)
+        self._live = Workspace(pack(model), cycles=0, watch_frozen=False)
         self._frame = self._live.frame
         self.step = bind_step(self._frame, partial(as_row, model), self._live)
         self._fresh = State.fresh(model)

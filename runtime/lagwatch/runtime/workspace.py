@@ -8,45 +8,61 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lagwatch.runtime.kernel.frame import Frame
+from lagwatch.runtime.kernel.plan import plan
 from lagwatch.runtime.kernel.tiles import BLOCK
-from lagwatch.runtime.packing import Fields, PackedModel, aligned_zeros, padded
+from lagwatch.runtime.packing import Fields, PackedModel
+from lagwatch.runtime.strips import aligned_zeros, padded
 from lagwatch.shared_format import State, Status
 from lagwatch.shared_format.arrays import Floats
+from lagwatch.shared_format.model import LANES
 
 _RESULT_FIELDS = ("t2", "spe", "code", "exceeds")
-_COUNTERS = ("over_run", "under_run", "still_run")
+_COUNTERS = ("phase", "over_run", "under_run", "still_run")
 
 
 class Workspace:
-    def __init__(self, packed: PackedModel, *, block_rows: int, watch_frozen: bool) -> None:
-        self.packed = packed
+    """`cycles` is how many go into a block; 0 makes a workspace for live samples."""
+
+    def __init__(self, packed: PackedModel, *, cycles: int, watch_frozen: bool) -> None:
+        self.packed, self._cycles = packed, cycles
         self.frame = frame = Frame()
         self.address = ctypes.addressof(frame)
         self._buffers: dict[str, NDArray[Any]] = {}
-        self._bind(packed.fields)
-        room = block_rows + BLOCK.rows  # a tile that starts in the last row reads on
-        gap_span = padded(frame.max_missing * frame.depth)
+        self._bind(packed.fields | packed.block_fields if cycles else packed.fields)
+        cycles, gap_span = max(cycles, 1), frame.gap_span
+        rows = cycles * frame.cycle
+        slots, spare = rows + frame.depth - 1, BLOCK.rows + 4  # a tile that starts in the last row reads on
+        own_products = plan(frame.cycle, frame.parts).own
         self._bind(
             {
                 "frozen_after": packed.model.frozen_after if watch_frozen else 0,
-                "ring": aligned_zeros(frame.depth, frame.tag_span),
+                "block_rows": rows,
+                "slots": slots,
+                "ring": aligned_zeros(slots, frame.tag_span),
                 "drift": aligned_zeros(frame.tag_span),
                 "last_row": aligned_zeros(frame.tag_span),
                 "excused": np.zeros(frame.tags, np.uint8),
-                "block_rows": block_rows,
-                "z": aligned_zeros(room, frame.z_span),
-                "y": aligned_zeros(block_rows, frame.y_span),
-                "codes": np.zeros(block_rows, np.uint8),
-                "lost": np.zeros((block_rows, frame.tag_span), np.uint8),
-                "staging": aligned_zeros(max(frame.z_span, frame.columns)),
-                "gaps": np.zeros(gap_span, np.int64),
+                "series": aligned_zeros((spare + slots) * frame.tags + LANES)[spare * frame.tags :],
+                "operands": aligned_zeros(max(cycles, frame.parts), frame.part_span),
+                "products": aligned_zeros(cycles, frame.product_count, frame.y_span),
+                "result_places": np.add.outer(np.arange(cycles) * frame.product_count, own_products),
+                "row_drifts": aligned_zeros(rows, frame.tag_span),
+                "z": aligned_zeros(padded(frame.width)),
+                "staging": aligned_zeros(padded(max(frame.width, frame.columns))),
                 # Large, but the system gives them no memory until a tag is lost.
+                "row_gap_ends": np.zeros(rows, np.int64),
+                "row_gaps": np.zeros((rows, gap_span), np.int64),
+                "row_estimates": aligned_zeros(rows, gap_span),
+                "gaps": np.zeros(gap_span, np.int64),
                 "coupling": aligned_zeros(frame.width * gap_span),
+                "gap_bias": aligned_zeros(gap_span),
                 "gap_inverse": aligned_zeros(gap_span * gap_span),
-                "gap_pull": aligned_zeros(block_rows, gap_span),
-                "gap_fill": aligned_zeros(block_rows, gap_span),
+                "gap_pull": aligned_zeros(rows + spare, gap_span),
+                "gap_fill": aligned_zeros(rows + spare, gap_span),
             }
         )
+        self._bind({name: np.zeros(rows, np.uint8) for name in ("codes", "row_exceeds", "row_alarm")})
+        self._bind({name: np.zeros(rows + spare) for name in ("lengths", "row_t2", "row_spe")})
 
     def _bind(self, fields: Fields) -> None:
         for name, value in fields.items():
@@ -59,10 +75,14 @@ class Workspace:
     def prepare_diagnosis(self, contributions: Floats, expected: Floats) -> None:
         """Direct the kernel's diagnosis into these arrays, which the caller keeps alive."""
         frame = self.frame
-        if not frame.blame_parts:
+        if not frame.gradient:
             self._bind(self.packed.diagnosis_fields)
-            self._bind({"blame_parts": aligned_zeros(frame.block_rows, frame.depth * frame.tag_span)})
-            self._bind({"blame_drift": aligned_zeros(frame.block_rows, frame.tag_span)})
+            if self._cycles:
+                self._bind(self.packed.block_diagnosis_fields)
+                span = max(frame.y_span, frame.blame_span)
+                self._bind({"products": aligned_zeros(self._cycles * frame.product_count * span + LANES)})
+            for name in ("blame_squares", "blame_corrected", "gradient"):
+                self._bind({name: aligned_zeros(padded(frame.width) + LANES)})
         frame.contributions, frame.expected = contributions.ctypes.data, expected.ctypes.data
 
     def newest_row(self) -> Floats:
@@ -70,7 +90,7 @@ class Workspace:
 
     def snapshot(self) -> State:
         frame, buffers = self.frame, self._buffers
-        oldest_first = [(frame.head + age) % frame.depth for age in reversed(range(frame.filled))]
+        oldest_first = [(frame.head + age) % frame.slots for age in reversed(range(frame.filled))]
         return State(
             recent=buffers["ring"][oldest_first, : frame.tags],
             smoothed_spe=frame.smoothed_spe,
@@ -84,7 +104,7 @@ class Workspace:
     def restore(self, state: State, status: Status = Status.WARMING) -> None:
         """The state must fit the model. The latest result becomes `status`, without statistics."""
         frame, buffers = self.frame, self._buffers
-        frame.head = frame.tainted = frame.has_head_start = 0
+        frame.head = frame.tainted = frame.phases_multiplied = 0
         frame.filled = len(state.recent)
         if frame.filled:
             buffers["ring"][: frame.filled, : frame.tags] = newest_first = state.recent[::-1]
@@ -105,6 +125,3 @@ class Workspace:
         self.restore(other.snapshot())
         for name in _RESULT_FIELDS:
             setattr(self.frame, name, getattr(other.frame, name))
-        self.frame.latest = 0
-        for name in ("z", "codes", "lost"):
-            self._buffers[name][0] = other._buffers[name][other.frame.latest]

@@ -56,6 +56,7 @@ class Model(Struct, frozen=True, eq=False, kw_only=True, forbid_unknown_fields=T
     used: tuple[int, ...]  # the columns that are scored, ascending
     period: float | None  # seconds between samples
     lags: int
+    parts: int  # that a window is cut into: see `parts`
     means: Floats  # (width,)
     scales: Floats  # (width,)
     loadings: Floats  # (width, components)
@@ -81,6 +82,11 @@ class Model(Struct, frozen=True, eq=False, kw_only=True, forbid_unknown_fields=T
     @property
     def width(self) -> int:
         return len(self.used) * (self.lags + 1)
+
+    @property
+    def cycle(self) -> int:
+        """How many phases the samples go through."""
+        return self.lags + 1 if self.parts > 1 else 1
 
     @property
     def components(self) -> int:

@@ -13,6 +13,7 @@ from lagwatch.shared_format.model import Model
 
 class State(msgspec.Struct, eq=False, kw_only=True, forbid_unknown_fields=True):
     recent: Floats  # (up to lags + 1, tags): the unbroken run of latest rows, oldest first, NaN = missing
+    phase: int = 0  # rows so far, whatever their status, modulo the model's cycle
     smoothed_spe: float
     drift: Floats
     alarm: bool = False
@@ -48,6 +49,7 @@ class State(msgspec.Struct, eq=False, kw_only=True, forbid_unknown_fields=True):
         if (
             self.recent.shape[1:] != (tags,)
             or len(self.recent) > model.lags + 1
+            or self.phase not in range(model.cycle)
             or (np.isnan(self.recent).sum(axis=1) > model.max_missing).any()
             or self.drift.shape != model.drift_weights.shape[1:]
             or self.last_row.shape != (tags,)

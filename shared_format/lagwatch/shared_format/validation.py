@@ -8,6 +8,7 @@ import numpy as np
 from lagwatch.shared_format.arrays import Floats
 from lagwatch.shared_format.errors import ModelError
 from lagwatch.shared_format.model import MAX_COLUMNS, MAX_WINDOW, Model
+from lagwatch.shared_format.parts import possible_parts
 from lagwatch.shared_format.results import Status
 
 _MAX_COUNT = 2**31
@@ -35,6 +36,9 @@ def _check_layout(model: Model) -> None:
     in_order = list(model.used) == sorted(set(model.used) & set(range(count)))
     _require(model.used and in_order, "used must list column numbers in ascending order")
     _require(0 < model.width <= MAX_WINDOW, f"a window of {model.width} cells; the limit is {MAX_WINDOW}")
+    _require(
+        model.parts in possible_parts(model.lags), f"{model.lags} lags do not go with {model.parts} parts"
+    )
 
 
 def _check_array(name: str, array: Floats, *shape: int | range) -> None:

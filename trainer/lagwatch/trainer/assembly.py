@@ -9,6 +9,7 @@ import numpy as np
 from lagwatch.shared_format.arrays import Floats, Integers
 from lagwatch.shared_format.clock import format_instant
 from lagwatch.shared_format.model import Limits, Model
+from lagwatch.shared_format.parts import choose_parts
 from lagwatch.shared_format.provenance import Assessment, Provenance
 from lagwatch.shared_format.window import pack_symmetric
 from lagwatch.trainer.blocks import extent, split_at_gaps
@@ -48,6 +49,7 @@ def assemble(prepared: Prepared, fitted: Fitted, settings: Settings) -> Model:
         used=tuple(data.used.tolist()),
         period=data.history.period,
         lags=fitted.lags,
+        parts=choose_parts(settings.method, len(data.used), fitted.lags),
         means=mean + deviation * fitted.means,
         scales=np.ones(len(mean)) if settings.scaling == "center" else deviation * fitted.scales,
         loadings=fitted.loadings,

@@ -10,8 +10,9 @@ import copy
 import numpy as np
 
 from lagwatch.shared_format import Model, Scores, State, Status
-from lagwatch.shared_format.arrays import Flags, Floats
+from lagwatch.shared_format.arrays import Flags, Floats, Integers
 from lagwatch.shared_format.model import CANCELLATION_SHARE, LANES, MAX_MAGNITUDE
+from lagwatch.shared_format.parts import mixing, pivot_at
 from lagwatch.shared_format.window import lag_matrix, unpack_symmetric
 
 _BLOCK_CELLS = 2**16  # keeps the running sums in the CPU's cache
@@ -19,9 +20,17 @@ _BLOCK_CELLS = 2**16  # keeps the running sums in the CPU's cache
 
 def project(z: Floats, weights: Floats) -> Floats:
     """z @ weights, summed from the last cell to the first."""
-    total = np.zeros((len(z), weights.shape[1]))
-    for cell, weight in zip(z.T[::-1], weights[::-1], strict=True):
-        total += np.multiply.outer(cell, weight)
+    total = np.zeros((*z.shape[:-1], weights.shape[-1]))
+    for cell in reversed(range(z.shape[-1])):
+        total += z[..., cell, None] * weights[..., None, cell, :]
+    return total
+
+
+def mix(amounts: Floats, parts: Floats) -> Floats:
+    """amounts @ parts, summed from the first part to the last."""
+    total = np.zeros(parts.shape)
+    for result, part in zip(*np.nonzero(amounts), strict=True):
+        total[result] += amounts[result, part] * parts[part]
     return total
 
 
@@ -56,7 +65,11 @@ class Reference:
         self.state.check_fits(model)
         self._watch_frozen = watch_frozen
         self._precision = unpack_symmetric(model.precision)
-        self._weights = np.hstack([model.loadings, model.error_weights, model.drift_weights])
+        self._centres = np.tile(model.means[: len(model.used)], model.lags + 1)
+        self._shifts, self._inverse_scales = model.means - self._centres, 1.0 / model.scales
+        weights = np.hstack([model.loadings, model.error_weights, model.drift_weights])
+        self._weights = weights * self._inverse_scales[:, None]
+        self._bias = project(-self._shifts[None], self._weights)
 
     def suppress(self) -> None:
         """One sample with the unit stopped."""
@@ -77,7 +90,9 @@ class Reference:
         status, windows = self._windows(rows)
         scored = (status == Status.OK) | (status == Status.DEGRADED)
         t2, spe = np.full((2, len(rows)), np.nan)
-        t2[scored], spe[scored] = self._statistics(windows[scored])
+        phases = (self.state.phase + np.arange(len(rows))) % self.model.cycle
+        self.state.phase = (self.state.phase + len(rows)) % self.model.cycle
+        t2[scored], spe[scored] = self._statistics(windows[scored], phases[scored])
         exceeds = scored & ~((t2 <= self.model.limits.t2) & (spe <= self.model.limits.spe))
         alarm = self._alarm(t2, spe, scored, exceeds, np.isnan(rows))
         return np.column_stack([t2, spe, status, exceeds, alarm])
@@ -111,28 +126,50 @@ class Reference:
         state.last_row = series[-1].copy()
         return frozen
 
-    def _statistics(self, windows: Floats) -> tuple[Floats, Floats]:
-        model = self.model
-        z = self._estimate_missing((windows - model.means) * (1.0 / model.scales))
+    def _statistics(self, windows: Floats, phases: Integers) -> tuple[Floats, Floats]:
+        model, missing = self.model, np.isnan(windows)
+        centred = np.where(missing, 0.0, windows - self._centres)
+        y = self._multiply(centred, phases)
+        self._estimate_missing(missing, centred, y)
+        z = (centred - self._shifts) * self._inverse_scales
         splits = np.cumsum([model.components, model.error_weights.shape[1]])
-        scores, errors, biases = np.hsplit(project(z, self._weights), splits)
+        scores, errors, biases = np.hsplit(y, splits)
         t2 = lane_sum(scores * scores * (1.0 / model.eigenvalues))
         if model.method == "classic":
             return t2, self._residual_spe(z, scores)
         return t2, self._smoothed_spe(lane_sum(errors * errors), biases)
 
-    def _estimate_missing(self, z: Floats) -> Floats:
-        """Each missing cell gets its mean given the cells that are there."""
-        missing = np.isnan(z)
+    def _multiply(self, centred: Floats, phases: Integers) -> Floats:
+        """Every product is made afresh here, where the runtime shares them between windows."""
+        parts, cycle, y = self.model.parts, self.model.cycle, np.repeat(self._bias, len(centred), axis=0)
+        pivots = np.array([pivot_at(phase, cycle, parts) for phase in range(cycle)])[phases]
+        weights = np.array(np.vsplit(self._weights, parts))
+        for pivot in np.unique(pivots).tolist():
+            rows, (of_window, of_weights) = pivots == pivot, mixing(parts, pivot)
+            operands = mix(of_window, np.array(np.hsplit(centred[rows], parts)))
+            for product in project(operands, mix(of_weights, weights)):
+                y[rows] += product
+        return y
+
+    def _estimate_missing(self, missing: Flags, centred: Floats, y: Floats) -> None:
+        """Each missing cell gets its mean given the cells that are there, and `y` takes that in."""
+        degraded, needed = np.flatnonzero(missing.any(axis=1)), np.flatnonzero(missing.any(axis=0))
+        if not len(degraded):
+            return
+        coupling = self._precision[:, needed] * self._inverse_scales[:, None]
+        pulls = np.zeros(centred.shape)
+        products = project(np.vstack([-self._shifts, centred[degraded]]), coupling)
+        pulls[np.ix_(degraded, needed)] = products[1:] + products[0]
         rows_by_pattern: dict[bytes, list[int]] = {}
-        for row in np.flatnonzero(missing.any(axis=1)).tolist():
+        for row in degraded.tolist():
             rows_by_pattern.setdefault(missing[row].tobytes(), []).append(row)
-        z[missing] = 0.0
         for rows in rows_by_pattern.values():
             cells = np.flatnonzero(missing[rows[0]])
-            coupling = self._precision[:, cells]
-            z[np.ix_(np.array(rows), cells)] = -project(project(z[rows], coupling), invert(coupling[cells]))
-        return z
+            inverse = invert(self._precision[np.ix_(cells, cells)])
+            estimates = -project(pulls[rows][:, cells], inverse) * self.model.scales[cells]
+            for cell, estimate in zip(cells, estimates.T, strict=True):
+                centred[rows, cell] = estimate
+                y[rows] += np.outer(estimate, self._weights[cell])
 
     def _residual_spe(self, z: Floats, scores: Floats) -> Floats:
         length = lane_sum(z * z)

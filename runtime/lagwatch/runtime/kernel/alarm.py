@@ -2,26 +2,25 @@
 
 from lagwatch.runtime.kernel.frame import Frame
 from lagwatch.runtime.kernel.jit import inline, subroutine
-from lagwatch.runtime.kernel.ring import DEGRADED
+from lagwatch.runtime.kernel.ring import is_lost, is_scored
 
 
 @inline
-def update_alarm(frame: Frame, row: int) -> None:
-    """For a row with statistics."""
-    # Written so that a NaN exceeds.
-    frame.exceeds = not ((frame.t2 <= frame.t2_limit) & (frame.spe <= frame.spe_limit))
-    frame.over_run = min(frame.over_run + 1, frame.on_delay) if frame.exceeds else 0
-    if frame.over_run == frame.on_delay and not frame.alarm:
-        _raise_alarm(frame, row)
-    if frame.alarm and frame.t2 <= frame.t2_calm and frame.spe <= frame.spe_calm:
-        _count_towards_clearing(frame, row)
-    else:
-        frame.under_run = 0
-
-
-@inline
-def is_lost(frame: Frame, row: int, tag: int) -> bool:
-    return bool(frame.codes[row] == DEGRADED and frame.lost[row * frame.tag_span + tag])
+def write_alarms(frame: Frame, first: int, stop: int) -> None:
+    for row in range(first, stop):
+        t2, spe = frame.row_t2[row], frame.row_spe[row]
+        if not is_scored(frame.codes[row]):
+            exceeds, frame.under_run = False, 0
+        else:
+            exceeds = not ((t2 <= frame.t2_limit) & (spe <= frame.spe_limit))  # a NaN exceeds
+            frame.over_run = min(frame.over_run + 1, frame.on_delay) if exceeds else 0
+            if frame.over_run == frame.on_delay and not frame.alarm:
+                _raise_alarm(frame, row)
+            if frame.alarm and t2 <= frame.t2_calm and spe <= frame.spe_calm:
+                _count_towards_clearing(frame, row)
+            else:
+                frame.under_run = 0
+        frame.row_exceeds[row], frame.row_alarm[row] = exceeds, frame.alarm
 
 
 @subroutine

@@ -2,32 +2,61 @@
 
 import math
 
-from lagwatch.runtime.kernel.alarm import is_lost
 from lagwatch.runtime.kernel.frame import Doubles, Frame
-from lagwatch.runtime.kernel.jit import subroutine
-from lagwatch.runtime.kernel.lanes import load, offset, store
+from lagwatch.runtime.kernel.jit import inline
+from lagwatch.runtime.kernel.lanes import load, load_first, offset, splat, store, total
+from lagwatch.runtime.kernel.ring import DEGRADED
+from lagwatch.runtime.kernel.window import window_of
 from lagwatch.shared_format.model import LANES
 
 
-@subroutine
-def write_blame(frame: Frame, row: int, parts: Doubles, drift: Doubles, out_row: int) -> None:
-    """`parts` is the row's window times the blame weights. It is used up."""
-    span = frame.tag_span
-    z, squares = offset(frame.z, row * frame.z_span), frame.staging
-    for tag in range(0, frame.tags, LANES):
-        summed = load(drift, tag) * load(drift, tag)
-        for lag in range(frame.depth):
-            part = load(parts, lag * span + tag)
+@inline
+def times_precision(frame: Frame, z: Doubles, gradient: Doubles) -> None:
+    """For one row, fetching the matrix is the cost. Its stored half serves as both halves."""
+    line = frame.precision
+    for cell in range(frame.width):
+        value, across, start = splat(z[cell]), splat(0.0), 0
+        if cell % LANES == 0:
+            store(gradient, cell, across)
+        while start + LANES <= cell:
+            weights = load(line, start)
+            across = across + weights * load(z, start)
+            store(gradient, start, load(gradient, start) + weights * value)
+            start += LANES
+        weights = load_first(line, start, cell - start)
+        own = total(across + weights * load(z, start)) + line[cell] * z[cell]
+        store(gradient, start, load(gradient, start) + weights * value)
+        gradient[cell] = own
+        line = offset(line, cell + 1)
+
+
+@inline
+def write_blame(frame: Frame, row: int, gradient: Doubles, drift: Doubles, out_row: int) -> None:
+    """`gradient` is the precision times the row's standardised window."""
+    tags, depth, roots, window = frame.tags, frame.depth, frame.blame_roots, window_of(frame, row)
+    squares, corrected = frame.blame_squares, frame.blame_corrected
+    for tag in range(0, tags, LANES):
+        summed, part = load(drift, tag) * load(drift, tag), splat(0.0)
+        for first in range(depth - 1, -1, -1):
+            part = splat(0.0)
+            for lag in range(first, depth):
+                root = load(roots, (first * depth + lag) * frame.tag_span + tag)
+                part = part + root * load(gradient, lag * tags + tag)
             summed = summed + part * part
         store(squares, tag, summed)
-        value = load(z, tag) * load(frame.scales, tag) + load(frame.means, tag)
-        store(parts, tag, value - load(parts, tag) * load(frame.blame_units, tag))
+        correction = part * load(roots, tag) * load(frame.scales, tag)
+        store(corrected, tag, load(window, tag) - correction + load(frame.centres, tag))
+    if frame.codes[row] == DEGRADED:
+        for gap in range(row * frame.gap_span, frame.row_gap_ends[row]):
+            cell = frame.row_gaps[gap]
+            if cell < tags:
+                squares[cell] = 0.0
+                corrected[cell] += frame.row_estimates[gap]
     contributions = offset(frame.contributions, out_row * frame.columns)
     expected = offset(frame.expected, out_row * frame.columns)
-    if frame.tags < frame.columns:
+    if tags < frame.columns:
         for column in range(frame.columns):
             contributions[column], expected[column] = 0.0, math.nan
-    for tag in range(frame.tags):
+    for tag in range(tags):
         column = frame.used[tag]
-        contributions[column] = 0.0 if is_lost(frame, row, tag) else squares[tag]
-        expected[column] = parts[tag]
+        contributions[column], expected[column] = squares[tag], corrected[tag]

@@ -1,4 +1,4 @@
-"""Fills the missing cells of a window with their mean given the cells that are there."""
+"""Gives the missing cells of a window their mean given the cells that are there."""
 
 import math
 from collections.abc import Callable
@@ -6,79 +6,102 @@ from collections.abc import Callable
 from lagwatch.runtime.kernel.frame import Doubles, Frame
 from lagwatch.runtime.kernel.jit import inline, subroutine
 from lagwatch.runtime.kernel.lanes import count_nan, load, offset, splat, store
-from lagwatch.runtime.kernel.projection import Projector, project_singly, project_tiled
-from lagwatch.runtime.kernel.ring import DEGRADED
+from lagwatch.runtime.kernel.projection import project_block, project_row, whole_matrix
+from lagwatch.runtime.kernel.ring import DEGRADED, sample_of
+from lagwatch.runtime.kernel.views import Matrix, Rows, row_of
+from lagwatch.runtime.kernel.window import windows_from
 from lagwatch.shared_format.model import LANES
 
 
-def _estimator(project: Projector, name: str) -> Callable[[Frame, int], None]:
-    def estimate(frame: Frame, rows: int) -> None:
-        """Neighbouring rows that lack the same cells, as with a dead transmitter, are estimated together."""
-        first = 0
-        while first < rows:
+@inline
+def _project_one(source: Rows, _rows: int, matrix: Matrix, target: Rows) -> None:
+    project_row(source.values, matrix, target.values)
+
+
+def _estimator(project: Callable[[Rows, int, Matrix, Rows], None]) -> Callable[[Frame, int, int], None]:
+    def estimate(frame: Frame, first: int, end: int) -> None:
+        while first < end:
             stop = first + 1
             if frame.codes[first] == DEGRADED:
-                z = offset(frame.z, first * frame.z_span)
-                if not _has_known_gaps(frame, first):
-                    _prepare_estimator(frame, z)
-                while stop < rows and frame.codes[stop] == DEGRADED and _has_known_gaps(frame, stop):
-                    stop += 1
-                width, count, pull = frame.width, frame.gap_count, frame.gap_pull
-                strips = (count + LANES - 1) // LANES
-                _clear_gaps(frame, first, stop)
-                project(z, frame.z_span, stop - first, frame.coupling, width, 0, width, strips, pull)
-                project(
-                    pull,
-                    strips * LANES,
-                    stop - first,
-                    frame.gap_inverse,
-                    count,
-                    0,
-                    count,
-                    strips,
-                    frame.gap_fill,
-                )
-                _fill_gaps(frame, first, stop, strips * LANES)
+                if _list_gaps(frame, first):
+                    _prepare_estimator(frame)
+                stop = _end_of_pattern(frame, first, end)
+                rows, count = stop - first, frame.gap_count
+                coupling = whole_matrix(frame.coupling, frame.width, count)
+                span = coupling.strips * LANES
+                pull, fill = Rows(frame.gap_pull, span), Rows(frame.gap_fill, span)
+                project(windows_from(frame, first, 1), rows, coupling, pull)
+                _add_bias(frame, pull, rows)
+                project(pull, rows, whole_matrix(frame.gap_inverse, count, count), fill)
+                _keep_estimates(frame, first, stop, fill)
             first = stop
 
-    estimate.__qualname__ = name  # numba names compiled code after the function
+    estimate.__qualname__ = f"estimate_by_{project.__name__}"  # numba names compiled code after the function
     return subroutine(estimate)
 
 
-estimate_row = _estimator(project_singly, "estimate_row")
-estimate_block = _estimator(project_tiled, "estimate_block")
+estimate_live, estimate_block = _estimator(_project_one), _estimator(project_block)
 
 
 @inline
-def _has_known_gaps(frame: Frame, row: int) -> bool:
-    z, missing, listed = offset(frame.z, row * frame.z_span), 0, 0
-    for start in range(0, frame.width, LANES):
-        missing += count_nan(load(z, start))
-    for gap in range(frame.gap_count):
-        listed += math.isnan(z[frame.gaps[gap]])
-    return missing == listed == frame.gap_count
+def _list_gaps(frame: Frame, row: int) -> bool:
+    """Whether they differ from those that the estimator was made for."""
+    gaps, count, differ = frame.gaps, 0, False
+    for lag in range(frame.depth):
+        sample = sample_of(frame, row - lag)
+        for start in range(0, frame.tags, LANES):
+            tag, left = start, count_nan(load(sample, start))
+            while left > 0:
+                if math.isnan(sample[tag]):
+                    differ |= gaps[count] != lag * frame.tags + tag
+                    gaps[count] = lag * frame.tags + tag
+                    count, left = count + 1, left - 1
+                tag += 1
+    differ |= count != frame.gap_count
+    frame.gap_count = count
+    return differ
 
 
 @inline
-def _clear_gaps(frame: Frame, first: int, stop: int) -> None:
-    z, lost, gaps, z_span, tag_span = frame.z, frame.lost, frame.gaps, frame.z_span, frame.tag_span
-    for place in range(first * tag_span, stop * tag_span):
-        lost[place] = 0
-    for gap in range(frame.gap_count):
-        cell = gaps[gap]
-        for row in range(first, stop):
-            z[row * z_span + cell] = 0.0
-        if cell < frame.tags:
-            for row in range(first, stop):
-                lost[row * tag_span + cell] = 1
+def _end_of_pattern(frame: Frame, first: int, end: int) -> int:
+    """While every sample lacks the same tags, as with a dead transmitter, rows are estimated together."""
+    if first + 1 == end:
+        return end
+    row = first - frame.depth + 2
+    while row < end and _lack_the_same(frame, sample_of(frame, row - 1), sample_of(frame, row)):
+        if row > first and frame.codes[row] != DEGRADED:
+            break
+        row += 1
+    return max(row, first + 1)
 
 
 @inline
-def _fill_gaps(frame: Frame, first: int, stop: int, span: int) -> None:
-    z, fill, gaps = frame.z, frame.gap_fill, frame.gaps
+def _lack_the_same(frame: Frame, one: Doubles, other: Doubles) -> bool:
+    in_only_one = 0
+    for start in range(0, frame.tags, LANES):
+        left, right = load(one, start), load(other, start)
+        in_only_one += 2 * count_nan(left + right) - count_nan(left) - count_nan(right)
+    return in_only_one == 0
+
+
+@inline
+def _add_bias(frame: Frame, pull: Rows, rows: int) -> None:
+    for start in range(0, pull.stride, LANES):
+        for place in range(start, rows * pull.stride, pull.stride):
+            store(pull.values, place, load(pull.values, place) + load(frame.gap_bias, start))
+
+
+@inline
+def _keep_estimates(frame: Frame, first: int, stop: int, fill: Rows) -> None:
+    """Each row gets its own list, as the next rows may lack other cells."""
     for row in range(first, stop):
-        for gap in range(frame.gap_count):
-            z[row * frame.z_span + gaps[gap]] = -fill[(row - first) * span + gap]
+        frame.row_gap_ends[row] = row * frame.gap_span + frame.gap_count
+    for gap in range(frame.gap_count):
+        cell = frame.gaps[gap]
+        scale = -frame.scales[cell]
+        for row in range(first, stop):
+            frame.row_gaps[row * frame.gap_span + gap] = cell
+            frame.row_estimates[row * frame.gap_span + gap] = row_of(fill, row - first)[gap] * scale
 
 
 @inline
@@ -88,22 +111,24 @@ def _place(row: int, column: int, rows: int) -> int:
 
 
 @subroutine
-def _prepare_estimator(frame: Frame, z: Doubles) -> None:
-    count, width = 0, frame.width
-    for cell in range(width):
-        if math.isnan(z[cell]):
-            frame.gaps[count] = cell
-            count += 1
-    frame.gap_count = count
+def _prepare_estimator(frame: Frame) -> None:
+    count, width, coupling = frame.gap_count, frame.width, frame.coupling
+    for cell in range(width):  # stale values in the spare lanes could decay into slow subnormal numbers
+        store(coupling, _place(cell, (count - 1) // LANES * LANES, width), splat(0.0))
     for gap in range(count):
-        missing = frame.gaps[gap]
+        missing, column = frame.gaps[gap], offset(coupling, _place(0, gap, width))
         for cell in range(width):
             high, low = max(cell, missing), min(cell, missing)
-            frame.coupling[_place(cell, gap, width)] = frame.precision[high * (high + 1) // 2 + low]
+            column[cell * LANES] = frame.precision[high * (high + 1) // 2 + low]
     for start in range(0, count, LANES):
+        strip, bias = offset(coupling, start * width), splat(0.0)
         for gap in range(count):
-            values = load(frame.coupling, _place(frame.gaps[gap], start, width))
-            store(frame.gap_inverse, _place(gap, start, count), values)
+            store(frame.gap_inverse, _place(gap, start, count), load(strip, frame.gaps[gap] * LANES))
+        for cell in range(width - 1, -1, -1):
+            weights = load(strip, cell * LANES) * splat(frame.inverse_scales[cell])
+            store(strip, cell * LANES, weights)
+            bias = bias - splat(frame.shifts[cell]) * weights
+        store(frame.gap_bias, start, bias)
     _invert(frame.gap_inverse, count, frame.gap_pull)
 
 

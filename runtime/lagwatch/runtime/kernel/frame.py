@@ -12,7 +12,7 @@ from numba import types
 from numba.extending import models, register_model
 
 from lagwatch.runtime.kernel.jit import emits
-from lagwatch.runtime.kernel.lanes import DOUBLES, INTEGERS, Builder, Value
+from lagwatch.runtime.kernel.lanes import BYTES, DOUBLES, INTEGERS, Builder, Value
 
 # Addresses in Python, typed pointers in compiled code.
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     Int64s: TypeAlias = Any
     Bytes: TypeAlias = Any
 else:
-    Doubles, Int64s, Bytes = DOUBLES, INTEGERS, types.CPointer(types.uint8)
+    Doubles, Int64s, Bytes = DOUBLES, INTEGERS, BYTES
 
 
 class Frame(ctypes.Structure):
@@ -32,7 +32,7 @@ class Frame(ctypes.Structure):
     code: int
     exceeds: int
     alarm: int
-    latest: int  # the row of `z` that it came from
+    latest: int  # the row of the block that it came from
 
     # Addresses of Python objects, for `step`
     ndarray_type: int
@@ -45,18 +45,38 @@ class Frame(ctypes.Structure):
     tag_span: int
     depth: int  # lags + 1
     width: int
-    z_span: int
     score_span: int
     error_span: int  # 0 in a classic model
     y_span: int  # scores, then errors, then biases
-    block_rows: int
-    looks_ahead: int  # whether the weights are too many for the nearest cache
+    gap_span: int  # the most missing cells of a window
+    block_rows: int  # one cycle, for live samples
+    slots: int  # of the ring: a block and its past
+
+    # The products of one cycle of phases: see `plan`
+    parts: int
+    part_cells: int
+    part_span: int
+    cycle: int
+    product_count: int
+    first_products: Int64s  # for each phase, and one more
+    live_kinds: Int64s  # for each phase
+    uses: Int64s  # (cycle, parts)
+    blend_places: Int64s  # where each product's weights start in a strip, then the first's again
+    first_terms: Int64s  # for each product, and one more
+    term_parts: Int64s
+    term_signs: Doubles
+    zeros: Doubles
+    ones: Doubles
 
     # The model
     used: Int64s
-    means: Doubles  # (depth, tag_span)
-    inverse_scales: Doubles  # (depth, tag_span)
-    weights: Doubles  # strips of (width, y_span)
+    centres: Doubles  # one for each tag
+    shifts: Doubles  # from the centre to the mean, for each cell
+    scales: Doubles
+    inverse_scales: Doubles
+    weights: Doubles  # strips of (strip_cells, y_span)
+    strip_cells: int
+    bias: Doubles
     inverse_eigenvalues: Doubles
     transposed_loadings: Doubles  # strips of (components, width); classic only
     components: int
@@ -76,9 +96,10 @@ class Frame(ctypes.Structure):
     frozen_after: int  # 0 when not watching
 
     # State: see shared_format.state
-    ring: Doubles  # (depth, tag_span); the slot after `head` holds the sample before it
+    ring: Doubles  # (slots, tag_span); the slot after `head` holds the sample before it
     head: int
     filled: int
+    phase: int
     tainted: int  # samples until the window holds no missing cell
     smoothed_spe: float
     drift: Doubles
@@ -89,36 +110,49 @@ class Frame(ctypes.Structure):
     still_run: int
 
     # One block of rows
-    z: Doubles  # (block_rows, z_span)
-    y: Doubles  # (block_rows, y_span)
-    has_head_start: int  # whether row 1 of `y` holds the next sample's sums over its past
+    series: Doubles  # (slots, tags), and room to read on at both ends
+    operands: Doubles  # rows of part_span
+    products: Doubles  # for each cycle, (product_count, the table's span)
+    result_places: Int64s  # among the products
+    phases_multiplied: int  # of the live cycle
+    lengths: Doubles  # of the standardised windows, squared; classic only
+    row_drifts: Doubles  # (block_rows, tag_span)
+
+    # The block's results. In a batch they lie in the caller's arrays
     codes: Bytes
-    lost: Bytes  # (block_rows, tag_span); filled for degraded rows only
-    staging: Doubles  # one vector, for whichever stage needs it
+    row_t2: Doubles
+    row_spe: Doubles
+    row_exceeds: Bytes
+    row_alarm: Bytes
+
+    # One row
+    z: Doubles
+    staging: Doubles  # for whichever stage needs it
+
+    # The block's degraded rows
+    row_gaps: Int64s  # (block_rows, gap_span)
+    row_estimates: Doubles  # likewise; centred
+    row_gap_ends: Int64s  # where each row's list ends in those
 
     # The estimator for the latest pattern of missing cells
     gap_count: int
     gaps: Int64s
     coupling: Doubles  # strips of (width, gap_count)
+    gap_bias: Doubles
     gap_inverse: Doubles  # strips of (gap_count, gap_count)
     gap_pull: Doubles  # (block_rows, gap_count)
     gap_fill: Doubles
 
     # Diagnosis
-    blame_weights: Doubles  # strips of (width, depth x tag_span)
-    blame_units: Doubles  # turns a tag's first whitened part into engineering units
-    scales: Doubles
-    blame_parts: Doubles  # (block_rows, depth x tag_span)
-    blame_drift: Doubles  # (block_rows, tag_span)
+    blame_weights: Doubles  # the precision, as strips of (strip_cells, blame_span); for a block only
+    blame_bias: Doubles
+    blame_span: int
+    blame_roots: Doubles  # (depth, depth, tag_span)
+    gradient: Doubles
+    blame_squares: Doubles
+    blame_corrected: Doubles
     contributions: Doubles  # (rows, columns)
     expected: Doubles  # (rows, columns)
-
-    # Results of a batch
-    out_t2: Doubles
-    out_spe: Doubles
-    out_codes: Bytes
-    out_exceeds: Bytes
-    out_alarm: Bytes
 
 
 class _FrameType(types.Record):  # type: ignore[misc]

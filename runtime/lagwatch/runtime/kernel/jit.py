@@ -9,8 +9,9 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numba.extending
+from numba.core import cgutils
 
-from lagwatch.shared_format import model, results
+from lagwatch.shared_format import model, parts, results
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -31,13 +32,25 @@ def emits(signature: Any) -> Callable[[Callable[..., Any]], Any]:
     """Let compiled code call a function that writes LLVM IR. Its first argument is the IR builder."""
 
     def declare(emit: Callable[..., Any]) -> Any:
+        def generate(_context: object, builder: Any, _signature: object, values: list[Any]) -> Any:
+            # The kernel's loops are short. Unrolled by LLVM, they take longer to enter than to run.
+            builder.function.attributes.add("optsize")
+            return emit(builder, *map(partial(_opened, builder), signature.args, values))
+
         @wraps(emit)
         def typed(*_: object) -> tuple[Any, Callable[..., Any]]:
-            return signature, lambda _context, builder, _signature, values: emit(builder, *values)
+            return signature, generate
 
         return numba.extending.intrinsic(typed)
 
     return declare
+
+
+def _opened(builder: Any, kind: Any, value: Any) -> Any:
+    """A named tuple reaches an emitter as a named tuple of LLVM values."""
+    if isinstance(kind, numba.types.NamedTuple):
+        return kind.instance_class(*cgutils.unpack_tuple(builder, value))
+    return value
 
 
 def entry_point(function: Function, signature: Any, *, nogil: bool = False) -> Function:
@@ -63,5 +76,6 @@ def _cached(compiler: Callable[..., Any], function: Callable[..., Any]) -> Any:
 
 @cache
 def _source_digest() -> str:
-    sources = [*sorted(Path(__file__).parent.glob("*.py")), Path(model.__file__), Path(results.__file__)]
+    shared = [Path(str(module.__file__)) for module in (model, parts, results)]
+    sources = [*sorted(Path(__file__).parent.glob("*.py")), *shared]
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:16]

@@ -17,10 +17,12 @@ from lagwatch.shared_format.model import LANES
 
 Value: TypeAlias = Any  # an LLVM value
 Builder: TypeAlias = Any
+Lanes: TypeAlias = Any  # in compiled code
 
 VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 DOUBLES = types.CPointer(types.float64)
 INTEGERS = types.CPointer(types.int64)
+BYTES = types.CPointer(types.uint8)
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
@@ -94,9 +96,12 @@ load = emits(_lanes(DOUBLES, types.int64))(emit_load)
 store = emits(types.void(DOUBLES, types.int64, _lanes))(emit_store)
 
 
-@emits(DOUBLES(DOUBLES, types.int64))
-def offset(builder: Builder, pointer: Value, count: Value) -> Value:
+def _emit_offset(builder: Builder, pointer: Value, count: Value) -> Value:
     return builder.gep(pointer, [count])
+
+
+offset = emits(DOUBLES(DOUBLES, types.int64))(_emit_offset)
+offset_bytes = emits(BYTES(BYTES, types.int64))(_emit_offset)
 
 
 @emits(DOUBLES(types.int64))
@@ -109,8 +114,7 @@ def integers_at(builder: Builder, address: Value) -> Value:
     return builder.inttoptr(address, address.type.as_pointer())
 
 
-@emits(types.void(DOUBLES, types.int64))
-def prefetch(builder: Builder, pointer: Value, index: Value) -> None:
+def emit_prefetch(builder: Builder, pointer: Value, index: Value) -> None:
     """A hint to bring memory into the second cache. It is harmless past the end of a buffer."""
     for_reading, second_level, as_data = map(ir.IntType(32), (0, 2, 1))
     _call(
@@ -122,6 +126,9 @@ def prefetch(builder: Builder, pointer: Value, index: Value) -> None:
         second_level,
         as_data,
     )
+
+
+prefetch = emits(types.void(DOUBLES, types.int64))(emit_prefetch)
 
 
 @emits(_lanes(DOUBLES, types.int64, types.int64))
@@ -152,6 +159,11 @@ def nan_beyond(builder: Builder, vector: Value, bound: Value) -> Value:
     magnitude = _call(builder, f"llvm.fabs.v{LANES}f64", VECTOR, vector)
     within = builder.fcmp_ordered("<=", magnitude, emit_splat(builder, bound))
     return builder.select(within, vector, VECTOR([float("nan")] * LANES))
+
+
+@emits(_lanes(_lanes))
+def zero_for_nan(builder: Builder, vector: Value) -> Value:
+    return builder.select(builder.fcmp_unordered("uno", vector, vector), VECTOR(None), vector)
 
 
 @emits(types.int64(_lanes))

@@ -1,60 +1,63 @@
-"""Rows times a weight matrix, summed from the last cell to the first.
-
-Weights lie in strips of eight columns, each strip contiguous from its first row to its last.
-"""
-
-from collections.abc import Callable
+"""Rows times a weight matrix, summed from the last cell to the first, a panel of strips at a time."""
 
 from lagwatch.runtime.kernel.frame import Doubles
 from lagwatch.runtime.kernel.jit import inline, subroutine
 from lagwatch.runtime.kernel.lanes import offset
-from lagwatch.runtime.kernel.tiles import BLOCK, PAIR, SINGLE, Shape, tile_family
+from lagwatch.runtime.kernel.plan import LIVE_BLENDS
+from lagwatch.runtime.kernel.tiles import BLOCK, LIVE_SUMS, tile_family
+from lagwatch.runtime.kernel.views import Matrix, Rows, row_of
 from lagwatch.shared_format.model import LANES
 
-Projector = Callable[[Doubles, int, int, Doubles, int, int, int, int, Doubles], None]
-
-
-def _projector(shape: Shape) -> Projector:
-    tile, (height, most) = tile_family(shape), shape
-
-    def project(
-        source: Doubles,
-        stride: int,
-        rows: int,
-        weights: Doubles,
-        cells: int,
-        low: int,
-        high: int,
-        strips: int,
-        target: Doubles,
-    ) -> None:
-        """Source and target must have room for `rows` rounded up to whole tiles."""
-        done, span = 0, strips * LANES
-        while done < strips:
-            # Narrow tiles wait on their own sums, so the last two panels share what is left evenly.
-            left = strips - done
-            width = (left + 1) // 2 if most < left < 2 * most else min(left, most)
-            panel = offset(weights, done * cells * LANES)
-            for row in range(0, rows, height):
-                corner = offset(target, row * span + done * LANES)
-                tile(width, offset(source, row * stride), stride, panel, cells, low, high, corner, span)
-            done += width
-
-    # numba names compiled code after the function.
-    project.__qualname__ = f"project_{height}_by_{most}"
-    return subroutine(project)
-
-
-project_singly, project_pair, project_tiled = map(_projector, (SINGLE, PAIR, BLOCK))
+_LIVE_WIDTHS = tuple(max(LIVE_SUMS // len(blends), 1) for blends in LIVE_BLENDS)
+_live_tile = tile_family(list(zip(LIVE_BLENDS, _LIVE_WIDTHS, strict=True)), prefetches=False)
+_block_tile = tile_family([([(0,)] * BLOCK.rows, BLOCK.strips)], prefetches=True)
 
 
 @inline
-def project_row(source: Doubles, weights: Doubles, cells: int, strips: int, target: Doubles) -> None:
-    project_singly(source, 0, 1, weights, cells, 0, cells, strips, target)
+def whole_matrix(values: Doubles, cells: int, columns: int) -> Matrix:
+    return Matrix(values, (columns + LANES - 1) // LANES, cells, cells, 0)
 
 
 @inline
-def project_block(
-    source: Doubles, stride: int, rows: int, weights: Doubles, cells: int, strips: int, target: Doubles
-) -> None:
-    project_tiled(source, stride, rows, weights, cells, 0, cells, strips, target)
+def _panel_width(left: int, most: int) -> int:
+    """Narrow tiles wait on their own sums, so the last two panels share what is left evenly."""
+    return (left + 1) // 2 if most < left < 2 * most else min(left, most)
+
+
+@inline
+def _panel(matrix: Matrix, first: int, width: int, upcoming: int) -> Matrix:
+    """While a tile works on it, the strip `upcoming` is fetched. Past the last, that is the next matrix's."""
+    values, strips, cells, strip_cells, following = matrix
+    start = first * strip_cells
+    ahead = upcoming * strip_cells if upcoming < strips else (upcoming - strips) * strip_cells + following
+    return Matrix(offset(values, start * LANES), width, cells, strip_cells, ahead - start)
+
+
+@subroutine
+def project_blends(kind: int, source: Rows, matrix: Matrix, target: Rows) -> None:
+    """Each row times its own blend of the matrix's parts; `kind` is a place in `LIVE_BLENDS`."""
+    done = 0
+    while done < matrix.strips:
+        width = _panel_width(matrix.strips - done, _LIVE_WIDTHS[kind])
+        corner = Rows(offset(target.values, done * LANES), target.stride)
+        _live_tile(kind, source, _panel(matrix, done, width, 0), corner)
+        done += width
+
+
+@inline
+def project_row(source: Doubles, matrix: Matrix, target: Doubles) -> None:
+    project_blends(0, Rows(source, 0), matrix, Rows(target, 0))
+
+
+@subroutine
+def project_block(source: Rows, rows: int, matrix: Matrix, target: Rows) -> None:
+    """Source and target must have room for `rows` rounded up to whole tiles."""
+    done = 0
+    while done < matrix.strips:
+        width, row, tiles = _panel_width(matrix.strips - done, BLOCK.strips), 0, 0
+        while row < rows:
+            panel = _panel(matrix, done, width, done + width + tiles % BLOCK.strips)
+            corner = Rows(offset(target.values, row * target.stride + done * LANES), target.stride)
+            _block_tile(0, Rows(row_of(source, row), source.stride), panel, corner)
+            row, tiles = row + BLOCK.rows, tiles + 1
+        done += width

@@ -1,4 +1,6 @@
-"""The circular lag buffer: takes in a sample, decides its status, and gives the standardised window."""
+"""The circular lag buffer: takes in samples and decides their status."""
+
+import math
 
 from lagwatch.runtime.kernel.frame import Doubles, Frame
 from lagwatch.runtime.kernel.jit import inline
@@ -10,6 +12,7 @@ from lagwatch.runtime.kernel.lanes import (
     load_first,
     nan_beyond,
     offset,
+    prefetch,
     store,
 )
 from lagwatch.shared_format.model import LANES, MAX_MAGNITUDE
@@ -19,23 +22,45 @@ OK, WARMING, DEGRADED, INVALID = map(int, (Status.OK, Status.WARMING, Status.DEG
 
 
 @inline
-def admit(frame: Frame, row: Doubles) -> int:
-    """An unusable row empties the ring, so that no window ever spans it."""
-    frame.head = (frame.head if frame.head > 0 else frame.depth) - 1
-    slot = offset(frame.ring, frame.head * frame.tag_span)
-    missing = _copy_used(frame, row, slot)
-    if missing > frame.max_missing or (frame.frozen_after > 0 and _is_frozen(frame, slot)):
-        frame.filled = frame.tainted = 0
-        return INVALID
-    frame.tainted = frame.depth if missing > 0 else max(frame.tainted - 1, 0)
-    frame.filled = min(frame.filled + 1, frame.depth)
-    if frame.filled < frame.depth:
-        return WARMING
-    return DEGRADED if frame.tainted > 0 else OK
+def is_scored(code: int) -> bool:
+    return (code == OK) | (code == DEGRADED)
 
 
 @inline
-def _copy_used(frame: Frame, row: Doubles, slot: Doubles) -> int:
+def sample_of(frame: Frame, row: int) -> Doubles:
+    """Rows count from the block's start, so its past has negative ones."""
+    slot = frame.head + frame.latest - row
+    return offset(frame.ring, (slot if slot < frame.slots else slot - frame.slots) * frame.tag_span)
+
+
+@inline
+def is_lost(frame: Frame, row: int, tag: int) -> bool:
+    return math.isnan(sample_of(frame, row)[tag])
+
+
+@inline
+def admit(frame: Frame, values: Doubles, first: int, stop: int) -> bool:
+    """Whether any row is degraded. An unusable row empties the ring, so that no window ever spans it."""
+    head, filled, tainted, depth, any_degraded = frame.head, frame.filled, frame.tainted, frame.depth, False
+    for row in range(first, stop):
+        head = (head if head > 0 else frame.slots) - 1
+        slot = offset(frame.ring, head * frame.tag_span)
+        missing = _copy_used(frame, offset(values, (row - first) * frame.columns), slot, stop - first > 1)
+        if missing > frame.max_missing or (frame.frozen_after > 0 and _is_frozen(frame, slot)):
+            code, filled, tainted = INVALID, 0, 0
+        elif missing + tainted == 0 and filled == depth:
+            code = OK
+        else:
+            filled, tainted = min(filled + 1, depth), depth if missing > 0 else max(tainted - 1, 0)
+            code = WARMING if filled < depth else DEGRADED if tainted > 0 else OK
+            any_degraded |= code == DEGRADED
+        frame.codes[row] = code
+    frame.head, frame.filled, frame.tainted, frame.latest = head, filled, tainted, stop - 1
+    return any_degraded
+
+
+@inline
+def _copy_used(frame: Frame, row: Doubles, slot: Doubles, more_follow: bool) -> int:
     tags, used, all_used = frame.tags, frame.used, frame.tags == frame.columns
     tag = missing = 0
     while tag < tags:
@@ -45,6 +70,8 @@ def _copy_used(frame: Frame, row: Doubles, slot: Doubles) -> int:
             values = load(row, tag)
         else:
             values = load_first(row, tag, tags - tag)
+        if more_follow:
+            prefetch(row, frame.block_rows * frame.columns + tag)
         values = nan_beyond(values, MAX_MAGNITUDE)
         missing += count_nan(values)
         store(slot, tag, values)
@@ -61,20 +88,3 @@ def _is_frozen(frame: Frame, slot: Doubles) -> bool:
         store(frame.last_row, tag, values)
     frame.still_run = 1 if changed > 0 else min(frame.still_run, frame.frozen_after) + 1
     return frame.still_run > frame.frozen_after
-
-
-@inline
-def standardise(frame: Frame, z: Doubles, ahead: int) -> None:
-    """The window, or as much as is known of the one `ahead` samples on.
-
-    Each lag writes whole strips; the next lag overwrites the zeros that spill over.
-    """
-    tags, span, depth, position = frame.tags, frame.tag_span, frame.depth, frame.head
-    ring, means, inverse_scales = frame.ring, frame.means, frame.inverse_scales
-    for lag in range(ahead, depth):
-        tag = 0
-        while tag < tags:
-            centred = load(ring, position * span + tag) - load(means, lag * span + tag)
-            store(z, lag * tags + tag, centred * load(inverse_scales, lag * span + tag))
-            tag += LANES
-        position = position + 1 if position + 1 < depth else 0

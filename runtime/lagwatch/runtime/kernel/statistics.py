@@ -1,10 +1,30 @@
-"""T2 and SPE from a standardised window `z` and its projection `y`."""
+"""T2 and SPE of a block's rows, from their windows and the products `y` of those with the weights."""
+
+import math
 
 from lagwatch.runtime.kernel.frame import Doubles, Frame
 from lagwatch.runtime.kernel.jit import inline, subroutine
-from lagwatch.runtime.kernel.lanes import at_least, at_most, largest, load, offset, splat, store, total
-from lagwatch.runtime.kernel.projection import project_row
+from lagwatch.runtime.kernel.lanes import Lanes, at_least, at_most, largest, load, offset, splat, store, total
+from lagwatch.runtime.kernel.products import Table, result_of
+from lagwatch.runtime.kernel.projection import project_row, whole_matrix
+from lagwatch.runtime.kernel.ring import DEGRADED, is_scored
+from lagwatch.runtime.kernel.window import standard_strip, standardise, window_of
 from lagwatch.shared_format.model import CANCELLATION_SHARE, LANES
+
+
+@inline
+def write_statistics(frame: Frame, table: Table, first: int, stop: int) -> None:
+    if frame.error_span == 0:
+        _measure_windows(frame, first, stop)
+    for row in range(first, stop):
+        t2 = spe = math.nan
+        if is_scored(frame.codes[row]):
+            y = result_of(frame, table, row)
+            t2, explained = _measure_scores(frame, y)
+            spe = (
+                _smoothed_spe(frame, row, y) if frame.error_span else _residual_spe(frame, row, y, explained)
+            )
+        frame.row_t2[row], frame.row_spe[row] = t2, spe
 
 
 @inline
@@ -19,35 +39,62 @@ def _squared_length(vector: Doubles, length: int) -> float:
 
 
 @inline
-def hotelling_t2(frame: Frame, y: Doubles) -> float:
-    parts, start = splat(0.0), 0
+def _measure_scores(frame: Frame, y: Doubles) -> tuple[float, float]:
+    """T2, and the squared length of the scores."""
+    weighted, plain, start = splat(0.0), splat(0.0), 0
     while start < frame.score_span:
-        scores = load(y, start)
-        parts = parts + scores * scores * load(frame.inverse_eigenvalues, start)
+        squares = load(y, start) * load(y, start)
+        weighted, plain = weighted + squares * load(frame.inverse_eigenvalues, start), plain + squares
         start += LANES
-    result: float = total(parts)
-    return result
+    return total(weighted), total(plain)
 
 
 @inline
-def residual_spe(frame: Frame, z: Doubles, y: Doubles) -> float:
+def _measure_windows(frame: Frame, first: int, stop: int) -> None:
+    """Their squared lengths. Four at a time share the fetching of the constants, and never wait on a sum."""
+    for row in range(first, stop, 4):
+        a, b, c, d, start = splat(0.0), splat(0.0), splat(0.0), splat(0.0), 0
+        while start < frame.width:
+            a = _add_square(frame, a, row, start)
+            if stop - first > 1:
+                b = _add_square(frame, b, row + 1, start)
+                c = _add_square(frame, c, row + 2, start)
+                d = _add_square(frame, d, row + 3, start)
+            start += LANES
+        lengths = offset(frame.lengths, row)
+        lengths[0], lengths[1], lengths[2], lengths[3] = total(a), total(b), total(c), total(d)
+
+
+@inline
+def _add_square(frame: Frame, parts: Lanes, row: int, start: int) -> Lanes:
+    values = standard_strip(frame, window_of(frame, row), start)
+    return parts + values * values
+
+
+@inline
+def _residual_spe(frame: Frame, row: int, y: Doubles, explained: float) -> float:
     """By Pythagoras, which halves the work, unless the difference has lost too many digits."""
-    length = _squared_length(z, frame.width)
-    spe = length - _squared_length(y, frame.score_span)
-    return spe if spe >= CANCELLATION_SHARE * length else _explicit_spe(frame, z, y)
+    length: float = _degraded_length(frame, row) if frame.codes[row] == DEGRADED else frame.lengths[row]
+    spe = length - explained
+    return spe if spe >= CANCELLATION_SHARE * length else _explicit_spe(frame, row, y)
 
 
 @subroutine
-def _explicit_spe(frame: Frame, z: Doubles, y: Doubles) -> float:
-    residual, strips = frame.staging, (frame.width + LANES - 1) // LANES
-    project_row(y, frame.transposed_loadings, frame.components, strips, residual)
+def _degraded_length(frame: Frame, row: int) -> float:
+    return _squared_length(standardise(frame, row), frame.width)
+
+
+@subroutine
+def _explicit_spe(frame: Frame, row: int, y: Doubles) -> float:
+    z, residual = standardise(frame, row), frame.staging
+    project_row(y, whole_matrix(frame.transposed_loadings, frame.components, frame.width), residual)
     for start in range(0, frame.width, LANES):
         store(residual, start, load(z, start) - load(residual, start))
     return _squared_length(residual, frame.width)
 
 
 @inline
-def smoothed_spe(frame: Frame, y: Doubles) -> float:
+def _smoothed_spe(frame: Frame, row: int, y: Doubles) -> float:
     """The moving average of the prediction error, or the largest drift of one tag if that is more."""
     plain = _squared_length(offset(y, frame.score_span), frame.error_span)
     clipped = plain if plain < frame.spe_clip else frame.spe_clip
@@ -59,6 +106,7 @@ def smoothed_spe(frame: Frame, y: Doubles) -> float:
         drift = load(drifts, tag)
         drift = drift + weight * (at_least(at_most(load(biases, tag), high), low) - drift)
         store(drifts, tag, drift)
+        store(frame.row_drifts, row * frame.tag_span + tag, drift)
         peaks = at_least(peaks, drift * drift)
         tag += LANES
     peak: float = frame.drift_gain * largest(peaks)

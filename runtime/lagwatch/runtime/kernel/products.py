@@ -1,0 +1,105 @@
+"""Windows times a table of weights, with the products that neighbouring windows share made once."""
+
+from typing import NamedTuple
+
+from lagwatch.runtime.kernel.combination import MOST_TERMS, combine
+from lagwatch.runtime.kernel.frame import Doubles, Frame
+from lagwatch.runtime.kernel.jit import inline, subroutine
+from lagwatch.runtime.kernel.lanes import offset
+from lagwatch.runtime.kernel.projection import project_blends, project_block, project_row
+from lagwatch.runtime.kernel.ring import DEGRADED
+from lagwatch.runtime.kernel.views import Matrix, Rows, Terms, row_of
+from lagwatch.runtime.kernel.window import windows_from
+from lagwatch.shared_format.model import LANES
+
+
+class Table(NamedTuple):
+    """Weights for centred cells. For a block, each strip goes on with the blends of its parts."""
+
+    weights: Doubles
+    bias: Doubles
+    span: int
+
+
+@inline
+def result_of(frame: Frame, table: Table, row: int) -> Doubles:
+    """It takes the place of the pivot's product, which no other row uses."""
+    return offset(frame.products, frame.result_places[row] * table.span)
+
+
+@inline
+def _matrix(frame: Frame, table: Table, place: int, next_place: int) -> Matrix:
+    weights = offset(table.weights, place * LANES)
+    return Matrix(weights, table.span // LANES, frame.part_cells, frame.strip_cells, next_place - place)
+
+
+@inline
+def _mix(frame: Frame, product: int, windows: Rows, count: int, operands: Rows) -> None:
+    first, stop = frame.first_terms[product], frame.first_terms[product + 1]
+    terms = Terms(frame.term_parts, frame.term_signs, first, stop, frame.part_cells, LANES)
+    combine(frame.zeros, terms, windows, count, frame.part_cells, operands)
+
+
+@inline
+def _add_up(frame: Frame, table: Table, phase: int, cycles: int) -> None:
+    terms = Terms(frame.uses, frame.ones, phase * frame.parts, (phase + 1) * frame.parts, table.span, LANES)
+    stride = frame.product_count * table.span
+    results = Rows(result_of(frame, table, phase), stride)
+    combine(table.bias, terms, Rows(frame.products, stride), cycles, table.span, results)
+
+
+@inline
+def multiply_live(frame: Frame, table: Table, phase: int) -> None:
+    if frame.parts == 1:
+        project_row(frame.series, _matrix(frame, table, 0, 0), frame.products)
+    else:
+        _multiply_new_products(frame, table, phase)
+    _add_up(frame, table, phase, 1)
+
+
+@subroutine
+def _multiply_new_products(frame: Frame, table: Table, present: int) -> None:
+    """Catches up on phases that went unscored. What is still needed of them lies in the present window."""
+    operands = Rows(frame.operands, frame.part_span)
+    for phase in range(frame.phases_multiplied, present + 1):
+        first, window = frame.first_products[phase], windows_from(frame, phase, 1)
+        for product in range(first, frame.first_products[phase + 1]):
+            _mix(frame, product, window, 1, Rows(row_of(operands, product - first), 0))
+        target = Rows(offset(frame.products, first * table.span), table.span)
+        project_blends(frame.live_kinds[phase], operands, _matrix(frame, table, 0, 0), target)
+    frame.phases_multiplied = present + 1
+
+
+@subroutine
+def multiply_block(frame: Frame, table: Table, stop: int) -> None:
+    cycles = (stop + frame.cycle - 1) // frame.cycle
+    for phase in range(frame.cycle):
+        windows = windows_from(frame, phase, frame.cycle)
+        for product in range(frame.first_products[phase], frame.first_products[phase + 1]):
+            matrix = _matrix(frame, table, frame.blend_places[product], frame.blend_places[product + 1])
+            target = Rows(offset(frame.products, product * table.span), frame.product_count * table.span)
+            project_block(_operands(frame, product, windows, cycles), cycles, matrix, target)
+        _add_up(frame, table, phase, cycles)
+
+
+@inline
+def _operands(frame: Frame, product: int, windows: Rows, count: int) -> Rows:
+    term = frame.first_terms[product]
+    if frame.first_terms[product + 1] == term + 1:  # one part, which needs no copy
+        return Rows(offset(windows.values, frame.term_parts[term] * frame.part_cells), windows.stride)
+    operands = Rows(frame.operands, frame.part_span)
+    _mix(frame, product, windows, count, operands)
+    return operands
+
+
+@subroutine
+def add_estimates(frame: Frame, table: Table, first: int, stop: int) -> None:
+    """The shared products count a missing cell as 0, since its estimate differs from window to window."""
+    weights, step = Rows(table.weights, 0), frame.strip_cells * LANES
+    for row in range(first, stop):
+        if frame.codes[row] == DEGRADED:
+            result, end = result_of(frame, table, row), frame.row_gap_ends[row]
+            for gap in range(row * frame.gap_span, end, MOST_TERMS):
+                last = min(gap + MOST_TERMS, end)
+                terms = Terms(frame.row_gaps, frame.row_estimates, gap, last, LANES, step)
+                combine(result, terms, weights, 1, table.span, Rows(result, 0))

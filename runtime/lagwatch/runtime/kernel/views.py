@@ -1,0 +1,49 @@
+"""Memory as the arithmetic sees it. A view owns nothing and checks no bounds."""
+
+from typing import Any, NamedTuple
+
+from numba import types
+
+from lagwatch.runtime.kernel.frame import Doubles, Int64s
+from lagwatch.runtime.kernel.jit import inline
+from lagwatch.runtime.kernel.lanes import offset
+
+
+class Rows(NamedTuple):
+    values: Doubles
+    stride: int
+
+
+class Matrix(NamedTuple):
+    """Strips of eight columns, each contiguous from its first cell to its last."""
+
+    values: Doubles
+    strips: int
+    cells: int
+    strip_cells: int  # from one strip to the next
+    following: int  # cells from this matrix to the one that is needed next
+
+
+class Terms(NamedTuple):
+    """Vectors `first` to `stop`. Each starts at `unit` times its place, and its strips lie `step` apart."""
+
+    places: Int64s
+    amounts: Doubles
+    first: int
+    stop: int
+    unit: int
+    step: int
+
+
+@inline
+def row_of(rows: Rows, row: int) -> Doubles:
+    return offset(rows.values, row * rows.stride)
+
+
+def _numba_type(view: type) -> Any:
+    return types.NamedTuple(
+        [types.int64 if kind is int else kind for kind in view.__annotations__.values()], view
+    )
+
+
+ROWS, MATRIX, TERMS = map(_numba_type, (Rows, Matrix, Terms))

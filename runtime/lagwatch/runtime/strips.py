@@ -1,0 +1,39 @@
+"""Arrays padded and aligned to whole strips of eight values."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from lagwatch.shared_format.arrays import Floats
+from lagwatch.shared_format.model import LANES
+
+_CACHE_LINE = 64
+
+
+def padded(length: int) -> int:
+    return -(-length // LANES) * LANES
+
+
+def aligned_zeros(*shape: int, dtype: DTypeLike = np.float64) -> NDArray[Any]:
+    """A strip that straddles two cache lines costs two loads."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + _CACHE_LINE, np.uint8)
+    start = -raw.ctypes.data % _CACHE_LINE
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def pad(array: NDArray[Any], dtype: DTypeLike = np.float64) -> NDArray[Any]:
+    result = aligned_zeros(*array.shape[:-1], padded(array.shape[-1]), dtype=dtype)
+    result[..., : array.shape[-1]] = array
+    return result
+
+
+def as_strips(*matrices: Floats) -> Floats:
+    """The matrices side by side, each padded to whole strips."""
+    columns = [matrix[:, at : at + LANES] for matrix in matrices for at in range(0, matrix.shape[1], LANES)]
+    result = aligned_zeros(len(columns), len(matrices[0]), LANES)
+    for strip, part in zip(result, columns, strict=True):
+        strip[:, : part.shape[1]] = part
+    return result
