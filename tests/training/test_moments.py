@@ -51,7 +51,7 @@ def test_moments_carry_across_blocks_and_many_runs(gap_every):
     assert_moments(make_folds(prepared(values).data, 2).total, explicit_windows(values, 2)[0])
 
 
-@pytest.mark.parametrize(("tags", "lags", "rows"), [(60, 3, 9001), (40, 4, 2503), (21, 11, 9000)])
+@pytest.mark.parametrize(("tags", "lags", "rows"), [(60, 3, 1701), (40, 4, 2308), (21, 11, 6000)])
 def test_lag_products_by_frequency_are_as_accurate_as_direct_ones(tags, lags, rows):
     values, products = process_rows(rows, tags), LagProducts(tags, lags)
     products.add(values)

@@ -13,39 +13,42 @@ _SLAB_ROWS, _FEW_TAGS = 128, 80
 _ROWS_A_LAG = 3
 # Transforming a row takes about as long as multiplying it by this many tags, for each lag.
 _TRANSFORM_COST = 16
-_SEGMENTS_AT_ONCE = 384
+# Enough for long matrix products, and few enough to stay in the CPU's cache.
+_SEGMENTS_AT_ONCE = 192
+_CELLS_AT_ONCE, _LEAST_AT_ONCE = 2**18, 1024
 
 
 class LagProducts:
     """Keeps its buffers, since fresh memory would cost more than the arithmetic."""
 
     def __init__(self, tags: int, lags: int) -> None:
-        self._lags = lags
         self.sums = np.zeros((lags + 1, tags, tags))  # by k
-        self._pays = tags * (lags - 2) > _TRANSFORM_COST * lags
-        if self._pays:
-            terms = len(_transforms(lags)[0])
+        self.most_rows = max(_CELLS_AT_ONCE // tags, _LEAST_AT_ONCE)
+        self._lags, self._by_frequency = lags, tags * (lags - 2) > _TRANSFORM_COST * lags
+        if self._by_frequency:
+            terms, new_rows = _transforms(lags)[0].shape
+            self.most_rows = _SEGMENTS_AT_ONCE * new_rows
             self._transformed = np.empty((2, terms, _SEGMENTS_AT_ONCE, tags))
             self._products = np.empty((terms, tags, tags))
 
     def add(self, rows: Floats) -> None:
-        """Of each row but the first `lags`, which serve only as the past."""
+        """Up to `most_rows`, after `lags` that serve only as the past."""
         lags = self._lags
-        if self._pays and len(rows) >= _SLAB_ROWS * lags:
-            rows = rows[self._add_by_frequency(rows) :]
-        for lag in range(lags + 1):
-            self.sums[lag] += _product(rows[lags:], rows[lags - lag : len(rows) - lag])
+        if self._by_frequency and len(rows) >= _SLAB_ROWS * lags:
+            rows = rows[self._add_segments(rows) :]
+        if len(rows) > lags:
+            for lag in range(lags + 1):
+                self.sums[lag] += _product(rows[lags:], rows[lags - lag : len(rows) - lag])
 
-    def _add_by_frequency(self, rows: Floats) -> int:
-        """Takes two products a row, whatever the lags. Returns how many rows made whole segments."""
+    def _add_segments(self, rows: Floats) -> int:
+        """By frequency, it takes two products a row, whatever the lags. Returns how many rows it took."""
         present, past, inverse = _transforms(self._lags)
         segments = sliding_window_view(rows, past.shape[1], axis=0)[:: present.shape[1]].mT
-        for some in np.array_split(segments, -(-len(segments) // _SEGMENTS_AT_ONCE)):
-            left, right = self._transformed[:, :, : len(some)]
-            np.matmul(present, some[:, self._lags :], out=left.swapaxes(0, 1))
-            np.matmul(past, some, out=right.swapaxes(0, 1))
-            np.matmul(left.mT, right, out=self._products)
-            self.sums += np.tensordot(inverse, self._products, 1)
+        left, right = self._transformed[:, :, : len(segments)]
+        np.matmul(present, segments[:, self._lags :], out=left.swapaxes(0, 1))
+        np.matmul(past, segments, out=right.swapaxes(0, 1))
+        np.matmul(left.mT, right, out=self._products)
+        self.sums += np.tensordot(inverse, self._products, 1)
         return len(segments) * int(present.shape[1])
 
 

@@ -10,8 +10,6 @@ from lagwatch.shared_format.arrays import Floats, Integers
 from lagwatch.trainer.data import TrainingData
 from lagwatch.trainer.lag_products import LagProducts
 
-# A run is read in parts of this size, or of the least rows that make long matrix products.
-_PART_CELLS, _LEAST_PART_ROWS = 2**18, 3072
 # The short forms pay only on a run of more windows than this, and than this for each lag.
 _SHORT_RUN, _SHORT_RUN_A_LAG = 64, 8
 _EDGES_AT_ONCE = 256
@@ -69,7 +67,7 @@ def window_moments(data: TrainingData, ends: Integers, lags: int) -> Moments:
     sums = _RunSums(len(data.used), lags)
     for first, length in zip(ends[breaks[:-1][long]].tolist(), lengths[long].tolist(), strict=True):
         sums.add_run(data, range(first, first + length))
-    return reduce(add, parts, sums.moments())
+    return reduce(add, parts, sums.moments(np.tile(data.profile.deviation, lags + 1)))
 
 
 class _RunSums:
@@ -82,9 +80,9 @@ class _RunSums:
         self._leaving: list[Floats] = []
 
     def add_run(self, data: TrainingData, ends: range) -> None:
-        lags, step = self._lags, max(_PART_CELLS // self._tags, _LEAST_PART_ROWS)
+        lags, step = self._lags, self._top.most_rows
         for start in range(ends.start, ends.stop, step):
-            rows = data.rows(range(start - lags, min(start + step, ends.stop)))
+            rows = data.readings(range(start - lags, min(start + step, ends.stop))) - data.profile.mean
             newest = rows[lags:]
             self._top.add(rows)
             self._count += len(newest)
@@ -101,7 +99,8 @@ class _RunSums:
         self._sums[self._tags :] += (entering - leaving).sum(axis=0)
         self._entering, self._leaving = [], []
 
-    def moments(self) -> Moments:
+    def moments(self, deviations: Floats) -> Moments:
+        """Standardised only now, which spares a pass over the rows."""
         if self._entering:
             self._settle_edges()
         tags, width = self._tags, len(self._sums)
@@ -111,4 +110,6 @@ class _RunSums:
         for start in range(0, width - tags, tags):
             above = slice(start, start + tags)
             products[start + tags : start + 2 * tags, tags:] = products[above, :-tags] + self._edges[above]
-        return Moments(self._count, self._sums.reshape(-1, tags).cumsum(axis=0).ravel(), products)
+        products /= np.outer(deviations, deviations)
+        sums = self._sums.reshape(-1, tags).cumsum(axis=0).ravel()
+        return Moments(self._count, sums / deviations, products)

@@ -26,7 +26,7 @@ def frozen_rows(found: Survey) -> Flags:
     """
     frozen, (starts, stops) = np.zeros_like(found.repeated), runs(found.repeated)
     # One tag alone may simply rest, as a shut valve does.
-    if len(starts) and len(found.scope.columns) > 1:
+    if (stops - starts > _LEAST_FROZEN).any() and len(found.scope.columns) > 1:
         waits = _waits(stops - starts, int(np.count_nonzero(found.live & ~found.repeated)))
         ordinary = _LONGEST_ORDINARY * float(np.quantile(waits, _ORDINARY_QUANTILE, method="higher"))
         long = stops - starts > _frozen_length(ordinary)
