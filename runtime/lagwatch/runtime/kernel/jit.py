@@ -24,8 +24,8 @@ def inline(function: Function) -> Function:
 
 
 def subroutine(function: Function) -> Function:
-    """For code that is large, or seldom run."""
-    return cast(Function, numba.njit(function, no_cpython_wrapper=True, **_OPTIONS))
+    """For code that is large, or seldom run. Left unsaid, `forceinline` would come from the caller."""
+    return cast(Function, numba.njit(function, forceinline=False, no_cpython_wrapper=True, **_OPTIONS))
 
 
 def emits(signature: Any) -> Callable[[Callable[..., Any]], Any]:
