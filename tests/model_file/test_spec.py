@@ -19,7 +19,7 @@ def array(stored):
 
 def times(vector, matrix):
     out = [0.0] * len(matrix[0])
-    for value, row in zip(vector[::-1], matrix[::-1], strict=True):
+    for value, row in zip(vector, matrix, strict=True):
         out = [total + value * weight for total, weight in zip(out, row, strict=True)]
     return out
 

@@ -89,7 +89,7 @@ class PackedModel:
         strips = as_strips(*matrices)
         strips *= (1.0 / self.model.scales)[:, None]
         bias = aligned_zeros(len(strips), LANES)
-        for cell in np.flatnonzero(self._shifts)[::-1]:
+        for cell in np.flatnonzero(self._shifts):
             bias -= self._shifts[cell] * strips[:, cell]
         return strips, bias.ravel()
 

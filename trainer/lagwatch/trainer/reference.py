@@ -19,15 +19,15 @@ _BLOCK_CELLS = 2**16  # keeps the running sums in the CPU's cache
 
 
 def project(z: Floats, weights: Floats) -> Floats:
-    """z @ weights, summed from the last cell to the first."""
+    """z @ weights, summed from the first cell to the last."""
     total = np.zeros((*z.shape[:-1], weights.shape[-1]))
-    for cell in reversed(range(z.shape[-1])):
+    for cell in range(z.shape[-1]):
         total += z[..., cell, None] * weights[..., None, cell, :]
     return total
 
 
 def mix(amounts: Floats, parts: Floats) -> Floats:
-    """amounts @ parts, summed from the first part to the last."""
+    """amounts @ parts, in the same order."""
     total = np.zeros(parts.shape)
     for result, part in zip(*np.nonzero(amounts), strict=True):
         total[result] += amounts[result, part] * parts[part]

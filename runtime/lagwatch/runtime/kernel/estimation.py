@@ -124,7 +124,7 @@ def _prepare_estimator(frame: Frame) -> None:
         strip, bias = offset(coupling, start * width), splat(0.0)
         for gap in range(count):
             store(frame.gap_inverse, _place(gap, start, count), load(strip, frame.gaps[gap] * LANES))
-        for cell in range(width - 1, -1, -1):
+        for cell in range(width):
             weights = load(strip, cell * LANES) * splat(frame.inverse_scales[cell])
             store(strip, cell * LANES, weights)
             bias = bias - splat(frame.shifts[cell]) * weights

@@ -1,4 +1,4 @@
-"""Rows times a weight matrix, summed from the last cell to the first, a panel of strips at a time."""
+"""Rows times a weight matrix, summed from the first cell to the last, a panel of strips at a time."""
 
 from lagwatch.runtime.kernel.frame import Doubles
 from lagwatch.runtime.kernel.jit import inline, subroutine

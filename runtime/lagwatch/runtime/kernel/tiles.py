@@ -37,7 +37,7 @@ def _shapes_for_cpu() -> tuple[int, Shape]:
     listed = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
     features = listed.split(",")
     if "+avx512f" in features:  # 32 registers of 8
-        return 12, Shape(6, 4)
+        return 10, Shape(6, 4)
     if "+avx" in features:  # 16 registers of 4
         return 5, Shape(6, 1)
     if platform.machine() in ("aarch64", "arm64"):  # 32 registers of 2
@@ -84,7 +84,7 @@ def _emit_tile(
     corners = [(row, strip) for row in range(len(blends)) for strip in range(width)]
     sums = {corner: cgutils.alloca_once_value(builder, VECTOR(None)) for corner in corners}
     with cgutils.for_range(builder, panel.cells) as loop:
-        cell = builder.sub(builder.sub(panel.cells, integer(1)), loop.index)
+        cell = loop.index
         if prefetches:
             emit_prefetch(builder, panel.values, place(LANES, builder.add(panel.following, cell), integer(0)))
         columns = {
