@@ -1,6 +1,6 @@
 """Times contestants in turn, round after round, so that a noisy machine treats them alike."""
 
-import time
+import timeit
 from collections.abc import Callable, Mapping
 
 import numpy as np
@@ -8,14 +8,14 @@ import numpy as np
 from lagwatch.shared_format.arrays import Floats
 
 
-def race(contestants: Mapping[str, Callable[[], object]], rounds: int = 9) -> dict[str, float]:
-    """Each one's fastest round, in seconds."""
+def race(
+    contestants: Mapping[str, Callable[[], object]], rounds: int = 9, repeats: int = 1
+) -> dict[str, float]:
+    """Each one's fastest run, in seconds. Short work needs repeats, or it pays for what its rival evicted."""
     best = dict.fromkeys(contestants, float("inf"))
     for _ in range(rounds):
         for name, work in contestants.items():
-            start = time.perf_counter()
-            work()
-            best[name] = min(best[name], time.perf_counter() - start)
+            best[name] = min(best[name], *timeit.repeat(work, number=1, repeat=repeats))
     return best
 
 

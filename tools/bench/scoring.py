@@ -47,7 +47,7 @@ def race_step(model: Model, rows: Floats) -> list[str]:
         "sklearn": peers.Stepper(model, peers.sklearn_block(model)),
     }
     steps = {"lagwatch": scorer.step} | {name: stepper.step for name, stepper in steppers.items()}
-    seconds = race({name: stepping(step, samples) for name, step in steps.items()})
+    seconds = race({name: stepping(step, samples) for name, step in steps.items()}, repeats=2)
     for name, stepper in steppers.items():
         tolerance = 1e-3 if name == "onnx32" else 1e-9
         np.testing.assert_allclose([stepper.t2, stepper.spe], [scorer.t2, scorer.spe], rtol=tolerance)

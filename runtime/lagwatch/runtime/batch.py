@@ -97,8 +97,9 @@ class Batch:
 
         compiled_run()
         spans = [range(*ends) for ends in pairwise(len(rows) * part // parts for part in range(parts + 1))]
-        with ThreadPoolExecutor(parts) as pool:
-            (_, exact), *guessed = pool.map(score_part, spans)
+        with ThreadPoolExecutor(parts - 1) as pool:
+            guessed = pool.map(score_part, spans[1:])
+            _, exact = score_part(spans[0])
         for span, (guess, workspace) in zip(spans[1:], guessed, strict=True):
             if guess == exact.snapshot().to_bytes():
                 exact, workspace = workspace, exact

@@ -36,6 +36,7 @@ class Workspace:
         self._bind(
             {
                 "frozen_after": packed.model.frozen_after if watch_frozen else 0,
+                "cycles": cycles,
                 "block_rows": rows,
                 "slots": slots,
                 "ring": aligned_zeros(slots, frame.tag_span),
@@ -43,7 +44,7 @@ class Workspace:
                 "last_row": aligned_zeros(frame.tag_span),
                 "excused": np.zeros(frame.tags, np.uint8),
                 "series": aligned_zeros((spare + slots) * frame.tags + LANES)[spare * frame.tags :],
-                "operands": aligned_zeros(max(cycles, frame.parts), frame.part_span),
+                "operands": aligned_zeros(frame.product_count, cycles, frame.part_span),
                 "products": aligned_zeros(cycles, frame.product_count, frame.y_span),
                 "result_places": np.add.outer(np.arange(cycles) * frame.product_count, own_products),
                 "row_drifts": aligned_zeros(rows, frame.tag_span),

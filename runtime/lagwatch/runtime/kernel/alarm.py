@@ -9,18 +9,26 @@ from lagwatch.runtime.kernel.ring import is_lost, is_scored
 def write_alarms(frame: Frame, first: int, stop: int) -> None:
     for row in range(first, stop):
         t2, spe = frame.row_t2[row], frame.row_spe[row]
-        if not is_scored(frame.codes[row]):
-            exceeds, frame.under_run = False, 0
+        within = (t2 <= frame.t2_limit) & (spe <= frame.spe_limit)  # never with a NaN
+        exceeds = not within and is_scored(frame.codes[row])
+        if within and not frame.alarm:
+            frame.over_run = frame.under_run = 0
+        elif within or exceeds:
+            _update_alarm(frame, row, exceeds)
         else:
-            exceeds = not ((t2 <= frame.t2_limit) & (spe <= frame.spe_limit))  # a NaN exceeds
-            frame.over_run = min(frame.over_run + 1, frame.on_delay) if exceeds else 0
-            if frame.over_run == frame.on_delay and not frame.alarm:
-                _raise_alarm(frame, row)
-            if frame.alarm and t2 <= frame.t2_calm and spe <= frame.spe_calm:
-                _count_towards_clearing(frame, row)
-            else:
-                frame.under_run = 0
+            frame.under_run = 0
         frame.row_exceeds[row], frame.row_alarm[row] = exceeds, frame.alarm
+
+
+@inline
+def _update_alarm(frame: Frame, row: int, exceeds: bool) -> None:
+    frame.over_run = min(frame.over_run + 1, frame.on_delay) if exceeds else 0
+    if frame.over_run == frame.on_delay and not frame.alarm:
+        _raise_alarm(frame, row)
+    if frame.alarm and frame.row_t2[row] <= frame.t2_calm and frame.row_spe[row] <= frame.spe_calm:
+        _count_towards_clearing(frame, row)
+    else:
+        frame.under_run = 0
 
 
 @subroutine

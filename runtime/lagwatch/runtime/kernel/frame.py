@@ -49,7 +49,8 @@ class Frame(ctypes.Structure):
     error_span: int  # 0 in a classic model
     y_span: int  # scores, then errors, then biases
     gap_span: int  # the most missing cells of a window
-    block_rows: int  # one cycle, for live samples
+    cycles: int  # in a block; 1 for live samples
+    block_rows: int
     slots: int  # of the ring: a block and its past
 
     # The products of one cycle of phases: see `plan`
@@ -111,7 +112,7 @@ class Frame(ctypes.Structure):
 
     # One block of rows
     series: Doubles  # (slots, tags), and room to read on at both ends
-    operands: Doubles  # rows of part_span
+    operands: Doubles  # (product_count, cycles, part_span)
     products: Doubles  # for each cycle, (product_count, the table's span)
     result_places: Int64s  # among the products
     phases_multiplied: int  # of the live cycle

@@ -15,12 +15,20 @@ from lagwatch.runtime.kernel.estimation import estimate_block, estimate_live
 from lagwatch.runtime.kernel.frame import Doubles, Frame, frame_at
 from lagwatch.runtime.kernel.jit import entry_point, inline, subroutine
 from lagwatch.runtime.kernel.lanes import doubles_at, offset, offset_bytes
-from lagwatch.runtime.kernel.products import Table, add_estimates, multiply_block, multiply_live, result_of
+from lagwatch.runtime.kernel.products import (
+    Table,
+    add_estimates,
+    mix_operands,
+    multiply_block,
+    multiply_live,
+    result_of,
+)
 from lagwatch.runtime.kernel.ring import admit, is_scored
 from lagwatch.runtime.kernel.statistics import write_statistics
 from lagwatch.runtime.kernel.window import centre, standardise
 
 EXPLAIN_NONE, EXPLAIN_FLAGGED, EXPLAIN_ALL = range(3)
+_NEAR_CELLS = 2048  # a third to a half of a first-level cache
 
 
 @inline
@@ -41,7 +49,7 @@ def score_row(frame: Frame, values: Doubles) -> None:
     row = frame.phase
     degraded = admit(frame, values, row, row + 1)
     if is_scored(frame.codes[row]):
-        centre(frame, row, row + 1)
+        centre(frame, row, row + 1, row == 0 or frame.phases_multiplied < row)
         multiply_live(frame, _weights(frame), row)
     if degraded:
         estimate_live(frame, row, row + 1)
@@ -58,8 +66,7 @@ def _run(address: int, rows_address: int, count: int, explain: int) -> None:
     while done < count:
         first, values = frame.phase, offset(doubles_at(rows_address), done * frame.columns)
         stop = min(frame.block_rows, first + count - done)
-        degraded = admit(frame, values, first, stop)
-        centre(frame, first, stop)
+        degraded = _take_in(frame, values, first, stop)
         multiply_block(frame, _weights(frame), stop)
         if degraded:
             estimate_block(frame, first, stop)
@@ -69,6 +76,20 @@ def _run(address: int, rows_address: int, count: int, explain: int) -> None:
             _explain_block(frame, done - first, first, stop, explain)
         _move_results(frame, stop)
         frame.phase, done = stop % frame.cycle, done + stop - first
+
+
+@inline
+def _take_in(frame: Frame, values: Doubles, first: int, stop: int) -> bool:
+    """A few cycles at a time, while they are in the nearest cache. Whether any row is degraded."""
+    cycles, first_cycle, start, degraded = _NEAR_CELLS // (frame.cycle * frame.tags) + 1, 0, first, False
+    while start < stop:
+        cycles = min(cycles, frame.cycles - first_cycle)
+        end = min((first_cycle + cycles) * frame.cycle, stop)
+        degraded |= admit(frame, offset(values, (start - first) * frame.columns), start, end)
+        centre(frame, start, end, start == first)
+        mix_operands(frame, first_cycle, cycles)
+        first_cycle, start = first_cycle + cycles, end
+    return degraded
 
 
 @inline
@@ -104,7 +125,7 @@ def _explain_latest(address: int) -> bool:
     # The row may have come in a batch, which leaves only the ring here.
     row = frame.latest
     frame.codes[row] = frame.code
-    centre(frame, row, row + 1)
+    centre(frame, row, row + 1, True)
     estimate_live(frame, row, row + 1)
     times_precision(frame, standardise(frame, row), frame.gradient)
     write_blame(frame, row, frame.gradient, frame.drift, 0)

@@ -8,7 +8,7 @@ from lagwatch.runtime.kernel.jit import inline, subroutine
 from lagwatch.runtime.kernel.lanes import offset
 from lagwatch.runtime.kernel.projection import project_blends, project_block, project_row
 from lagwatch.runtime.kernel.ring import DEGRADED
-from lagwatch.runtime.kernel.views import Matrix, Rows, Terms, row_of
+from lagwatch.runtime.kernel.views import Matrix, Rows, Terms
 from lagwatch.runtime.kernel.window import windows_from
 from lagwatch.shared_format.model import LANES
 
@@ -34,10 +34,23 @@ def _matrix(frame: Frame, table: Table, place: int, next_place: int) -> Matrix:
 
 
 @inline
-def _mix(frame: Frame, product: int, windows: Rows, count: int, operands: Rows) -> None:
+def _is_one_part(frame: Frame, product: int) -> bool:
+    return bool(frame.first_terms[product + 1] == frame.first_terms[product] + 1)
+
+
+@inline
+def _operands(frame: Frame, product: int, first_cycle: int) -> Rows:
+    return Rows(
+        offset(frame.operands, (product * frame.cycles + first_cycle) * frame.part_span), frame.part_span
+    )
+
+
+@inline
+def _mix(frame: Frame, phase: int, product: int, first_cycle: int, cycles: int) -> None:
     first, stop = frame.first_terms[product], frame.first_terms[product + 1]
     terms = Terms(frame.term_parts, frame.term_signs, first, stop, frame.part_cells, LANES)
-    combine(frame.zeros, terms, windows, count, frame.part_cells, operands)
+    windows = windows_from(frame, first_cycle * frame.cycle + phase, frame.cycle)
+    combine(frame.zeros, terms, windows, cycles, frame.part_cells, _operands(frame, product, first_cycle))
 
 
 @inline
@@ -60,14 +73,25 @@ def multiply_live(frame: Frame, table: Table, phase: int) -> None:
 @subroutine
 def _multiply_new_products(frame: Frame, table: Table, present: int) -> None:
     """Catches up on phases that went unscored. What is still needed of them lies in the present window."""
-    operands = Rows(frame.operands, frame.part_span)
     for phase in range(frame.phases_multiplied, present + 1):
-        first, window = frame.first_products[phase], windows_from(frame, phase, 1)
+        first = frame.first_products[phase]
         for product in range(first, frame.first_products[phase + 1]):
-            _mix(frame, product, window, 1, Rows(row_of(operands, product - first), 0))
-        target = Rows(offset(frame.products, first * table.span), table.span)
+            _mix(frame, phase, product, 0, 1)
+        operands, target = (
+            _operands(frame, first, 0),
+            Rows(offset(frame.products, first * table.span), table.span),
+        )
         project_blends(frame.live_kinds[phase], operands, _matrix(frame, table, 0, 0), target)
     frame.phases_multiplied = present + 1
+
+
+@subroutine
+def mix_operands(frame: Frame, first_cycle: int, cycles: int) -> None:
+    """An operand of one part needs no copy."""
+    for phase in range(frame.cycle):
+        for product in range(frame.first_products[phase], frame.first_products[phase + 1]):
+            if not _is_one_part(frame, product):
+                _mix(frame, phase, product, first_cycle, cycles)
 
 
 @subroutine
@@ -76,20 +100,14 @@ def multiply_block(frame: Frame, table: Table, stop: int) -> None:
     for phase in range(frame.cycle):
         windows = windows_from(frame, phase, frame.cycle)
         for product in range(frame.first_products[phase], frame.first_products[phase + 1]):
+            operands = _operands(frame, product, 0)
+            if _is_one_part(frame, product):
+                part = frame.term_parts[frame.first_terms[product]]
+                operands = Rows(offset(windows.values, part * frame.part_cells), windows.stride)
             matrix = _matrix(frame, table, frame.blend_places[product], frame.blend_places[product + 1])
             target = Rows(offset(frame.products, product * table.span), frame.product_count * table.span)
-            project_block(_operands(frame, product, windows, cycles), cycles, matrix, target)
+            project_block(operands, cycles, matrix, target)
         _add_up(frame, table, phase, cycles)
-
-
-@inline
-def _operands(frame: Frame, product: int, windows: Rows, count: int) -> Rows:
-    term = frame.first_terms[product]
-    if frame.first_terms[product + 1] == term + 1:  # one part, which needs no copy
-        return Rows(offset(windows.values, frame.term_parts[term] * frame.part_cells), windows.stride)
-    operands = Rows(frame.operands, frame.part_span)
-    _mix(frame, product, windows, count, operands)
-    return operands
 
 
 @subroutine

@@ -7,24 +7,54 @@ from lagwatch.runtime.kernel.jit import inline, subroutine
 from lagwatch.runtime.kernel.lanes import Lanes, at_least, at_most, largest, load, offset, splat, store, total
 from lagwatch.runtime.kernel.products import Table, result_of
 from lagwatch.runtime.kernel.projection import project_row, whole_matrix
-from lagwatch.runtime.kernel.ring import DEGRADED, is_scored
+from lagwatch.runtime.kernel.ring import DEGRADED, OK, is_scored
 from lagwatch.runtime.kernel.window import standard_strip, standardise, window_of
 from lagwatch.shared_format.model import CANCELLATION_SHARE, LANES
 
 
 @inline
 def write_statistics(frame: Frame, table: Table, first: int, stop: int) -> None:
-    if frame.error_span == 0:
-        _measure_windows(frame, first, stop)
+    if frame.error_span > 0:
+        _write_predictive(frame, table, first, stop)
+    else:
+        _write_classic(frame, table, first, stop)
+
+
+@inline
+def _write_predictive(frame: Frame, table: Table, first: int, stop: int) -> None:
     for row in range(first, stop):
         t2 = spe = math.nan
         if is_scored(frame.codes[row]):
             y = result_of(frame, table, row)
-            t2, explained = _measure_scores(frame, y)
-            spe = (
-                _smoothed_spe(frame, row, y) if frame.error_span else _residual_spe(frame, row, y, explained)
-            )
+            t2, spe = _measure_scores(frame, y)[0], _smoothed_spe(frame, row, y)
         frame.row_t2[row], frame.row_spe[row] = t2, spe
+
+
+@inline
+def _write_classic(frame: Frame, table: Table, first: int, stop: int) -> None:
+    """SPE is by Pythagoras, which halves the work. The few rows that need more come after the rest."""
+    _measure_windows(frame, first, stop)
+    all_plain = True
+    for row in range(first, stop):
+        frame.row_t2[row], explained = _measure_scores(frame, result_of(frame, table, row))
+        length = frame.lengths[row]
+        frame.row_spe[row] = spe = length - explained
+        all_plain &= (frame.codes[row] == OK) & (spe >= CANCELLATION_SHARE * length)
+    if not all_plain:
+        _mend_classic(frame, table, first, stop)
+
+
+@subroutine
+def _mend_classic(frame: Frame, table: Table, first: int, stop: int) -> None:
+    for row in range(first, stop):
+        y, length = result_of(frame, table, row), frame.lengths[row]
+        if frame.codes[row] == DEGRADED:
+            length = _squared_length(standardise(frame, row), frame.width)
+            frame.row_spe[row] = length - _squared_length(y, frame.score_span)
+        if not is_scored(frame.codes[row]):
+            frame.row_t2[row] = frame.row_spe[row] = math.nan
+        elif not frame.row_spe[row] >= CANCELLATION_SHARE * length:  # the difference lost too many digits
+            frame.row_spe[row] = _explicit_spe(frame, row, y)
 
 
 @inline
@@ -72,19 +102,6 @@ def _add_square(frame: Frame, parts: Lanes, row: int, start: int) -> Lanes:
 
 
 @inline
-def _residual_spe(frame: Frame, row: int, y: Doubles, explained: float) -> float:
-    """By Pythagoras, which halves the work, unless the difference has lost too many digits."""
-    length: float = _degraded_length(frame, row) if frame.codes[row] == DEGRADED else frame.lengths[row]
-    spe = length - explained
-    return spe if spe >= CANCELLATION_SHARE * length else _explicit_spe(frame, row, y)
-
-
-@subroutine
-def _degraded_length(frame: Frame, row: int) -> float:
-    return _squared_length(standardise(frame, row), frame.width)
-
-
-@subroutine
 def _explicit_spe(frame: Frame, row: int, y: Doubles) -> float:
     z, residual = standardise(frame, row), frame.staging
     project_row(y, whole_matrix(frame.transposed_loadings, frame.components, frame.width), residual)

@@ -37,7 +37,7 @@ def _shapes_for_cpu() -> tuple[int, Shape]:
     listed = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
     features = listed.split(",")
     if "+avx512f" in features:  # 32 registers of 8
-        return 10, Shape(6, 4)
+        return 10, Shape(8, 3)
     if "+avx" in features:  # 16 registers of 4
         return 5, Shape(6, 1)
     if platform.machine() in ("aarch64", "arm64"):  # 32 registers of 2

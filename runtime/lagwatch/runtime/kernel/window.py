@@ -22,16 +22,19 @@ def windows_from(frame: Frame, row: int, step: int) -> Rows:
 
 
 @inline
-def centre(frame: Frame, first: int, stop: int) -> None:
-    """The newest rows and their past. Each writes whole strips, and the next overwrites what spills."""
+def centre(frame: Frame, first: int, stop: int, with_past: bool) -> None:
+    """The newest rows. Each writes whole strips, so what spills over is written again."""
     tags, span, slots, ring, centres = frame.tags, frame.tag_span, frame.slots, frame.ring, frame.centres
     slot, target = frame.head, window_of(frame, stop - 1)
-    for _ in range(stop - first + frame.depth - 1):
+    count = stop - first + (frame.depth - 1 if with_past else 0)
+    older = load(target, count * tags)
+    for _ in range(count):
         sample, tag = offset(ring, slot * span), 0
         while tag < tags:
             store(target, tag, zero_for_nan(load(sample, tag) - load(centres, tag)))
             tag += LANES
         slot, target = slot + 1 if slot + 1 < slots else 0, offset(target, tags)
+    store(target, 0, older)
 
 
 @inline
