@@ -1,3 +1,6 @@
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -16,3 +19,22 @@ def test_the_model_does_not_depend_on_the_number_of_threads(method):
             checksums.add(checksum(fit(rows, method=method)))
             assert threadpool_info() == before
     assert len(checksums) == 1
+
+
+def test_overlapping_fits_give_blas_its_threads_back():
+    rows, first_began, second_began = process_rows(500, 5), Event(), Event()
+    fit(rows)
+
+    def hold_first(*_):
+        first_began.set()
+        assert second_began.wait(60)
+
+    def hold_second(*_):
+        second_began.set()
+        first.result(60)
+
+    with ThreadPoolExecutor() as pool:
+        before, first = threadpool_info(), pool.submit(fit, rows, progress=hold_first)
+        assert first_began.wait(60)
+        fit(rows, progress=hold_second)
+        assert threadpool_info() == before

@@ -6,9 +6,10 @@ way the model also does not depend on the number of cores.
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
+from threading import Lock
 from typing import Any, TypeVar
 
 from lagwatch.shared_format.progress import OnProgress
@@ -17,6 +18,7 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 _MOST_THREADS = 4  # each holds a fold's matrices
+_limiting = Lock()
 _pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("pool", default=None)
 
 
@@ -30,8 +32,11 @@ def _blas() -> Any:
 @contextmanager
 def sharing_cores() -> Iterator[None]:
     """Takes as many threads as BLAS was allowed. Import scipy.linalg first, or its BLAS is overlooked."""
-    threads = min([library["num_threads"] for library in _blas().info()] or [1])
-    with _blas().limit(limits=1), ThreadPoolExecutor(min(threads, _MOST_THREADS)) as pool:
+    with _limiting:
+        allowed = [library["num_threads"] for library in _blas().info()] or [1]
+        # A fit that overlaps another finds the limit set. Restoring what it found would make that last.
+        limit, threads = _blas().limit(limits=1) if max(allowed) > 1 else nullcontext(), min(allowed)
+    with limit, ThreadPoolExecutor(min(threads, _MOST_THREADS)) as pool:
         token = _pool.set(pool if threads > 1 else None)
         try:
             yield
