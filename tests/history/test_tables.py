@@ -131,6 +131,11 @@ def test_negative_numbers_as_spreadsheets_write_them(read, negative):
     )
 
 
+@pytest.mark.parametrize("percent", ["{!r}%", "{!r} %", "{!r}\u00a0%"])
+def test_percentages_are_read_as_shown(read, percent):
+    assert_table(read(wide(number=percent.format)), VALUES)
+
+
 def one_tag(column):
     times = [time + timedelta(seconds=20 * column) for time in TIMES]
     return wide(times, VALUES[:, column : column + 1], tags=["PV"])

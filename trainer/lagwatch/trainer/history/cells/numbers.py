@@ -39,18 +39,20 @@ _STYLES = {mark: _style(mark) for mark in _OTHER}
 _DOUBTFUL = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _SCIENTIFIC = r"^[+-]?[0-9]+[.,]?[0-9]*[eE][+-]?[0-9]+$"  # has no thousands, so it reads with either mark
 _NEGATIVE = r"^(?:\(([0-9][0-9.,]*)\)|([0-9][0-9.,]*)-)$"  # as Excel's accounting format and SAP write it
+_PERCENT = r"([0-9])\s?%$"  # 83.8% is read as it is shown, which is also how a PLC holds it
 _NUMBER = re.compile("|".join([*_STYLES.values(), _SCIENTIFIC]))
 
 
 def is_number(cell: str) -> bool:
     cell = cell if cell.isascii() else cell.translate(str.maketrans(_LOOKALIKES))
+    cell = re.sub(_PERCENT, r"\1", cell) if cell.endswith("%") else cell
     return _NUMBER.match(re.sub(_NEGATIVE, r"-\1\2", cell) if cell.endswith((")", "-")) else cell) is not None
 
 
 def _tidy(cells: pl.Series) -> pl.Series:
     """Excel marks a number that it holds as text with an apostrophe or as ="12.5"."""
     cells = cells.str.strip_chars(PADDING + "\"'=").str.replace_many(_LOOKALIKES)
-    return cells.str.replace(_NEGATIVE, "-${1}${2}")
+    return cells.str.replace(_PERCENT, "${1}").str.replace(_NEGATIVE, "-${1}${2}")
 
 
 def find_mark(frames: Iterable[pl.DataFrame], separator: str | None) -> str:
