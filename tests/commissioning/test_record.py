@@ -204,6 +204,11 @@ def test_mistakes_are_named(record, plant_url, words, cause):
     assert not OUT.exists()
 
 
+def test_a_workbooks_name_is_refused(lagwatch, plant_url):
+    outcome = lagwatch("record", plant_url, "-o", "history.xlsx", "--samples", 1, *PLAIN)
+    assert (outcome.code, "name it history.csv" in outcome.err) == (2, True)
+
+
 @pytest.mark.parametrize("words", [[], ["--append"]])
 def test_someone_elses_file_is_left_alone(record, plant_url, words):
     OUT.write_text("precious")

@@ -27,13 +27,18 @@ def check_destinations(outputs: Iterable[Path | None], inputs: Iterable[Path]) -
         taken[place] = "another output"
 
 
-def refuse_other_kind(output: Path | None, suffix: str) -> None:
-    """A rerun replaces its output, but a slip such as `train -o jan.csv feb.csv` must not cost a file."""
-    kind, opening = _KINDS[suffix]
-    if output is not None and output.suffix.lower() in _NEVER_WRITTEN and not output.exists():
+def refuse_misleading_name(output: Path, kind: str, suffix: str) -> None:
+    if output.suffix.lower() in _NEVER_WRITTEN:
         raise InputError(
             f"lagwatch cannot write {kind} as {output.suffix}; name it {output.with_suffix(suffix)}"
         )
+
+
+def refuse_other_kind(output: Path | None, suffix: str) -> None:
+    """A rerun replaces its output, but a slip such as `train -o jan.csv feb.csv` must not cost a file."""
+    kind, opening = _KINDS[suffix]
+    if output is not None and not output.exists():
+        refuse_misleading_name(output, kind, suffix)
     if output is None or not output.is_file():
         return
     with output.open("rb") as file:

@@ -21,7 +21,7 @@ from lagwatch.tools.commissioning.options import add_server_options, count, fetc
 from lagwatch.tools.connection_options import connection_from
 from lagwatch.tools.console import Progress, print_json, printable
 from lagwatch.tools.data_options import seconds
-from lagwatch.tools.destinations import check_destinations
+from lagwatch.tools.destinations import check_destinations, refuse_misleading_name
 
 if TYPE_CHECKING:
     from lagwatch.tools.commissioning.catalogue import ServerTag
@@ -65,6 +65,7 @@ def run(args: argparse.Namespace) -> int:
         )
     span, settings = _history_span(args), connection_from(args)
     check_destinations([args.output], [])
+    refuse_misleading_name(args.output, "a recording", ".csv")
     if args.output.is_file() and not args.append:
         raise InputError(f"{args.output} exists already. Choose another name, or add to it with --append")
     with Recording(args.output, _chosen_tags(args)) as recording:
