@@ -13,6 +13,7 @@ from bench.race import plant_like_rows, race
 from bench.scoring import SIZES, classic_model, stepping
 from lagwatch.runtime import Scorer
 from lagwatch.runtime.kernel.lanes import doubles_at, load, splat, total
+from lagwatch.runtime.kernel.plan import plan
 from lagwatch.runtime.kernel.projection import project_block, whole_matrix
 from lagwatch.runtime.kernel.views import Rows
 from lagwatch.runtime.strips import aligned_zeros
@@ -50,7 +51,7 @@ def _seconds(work: Callable[[], object]) -> float:
 
 def _measure() -> None:
     memory, read = aligned_zeros(2**20), numba.njit(_read)
-    rows, cells, strips = 24, 128, 4  # all in the nearest cache
+    rows, cells, strips = 24, 128, 3  # all in the nearest cache
     multiply = partial(numba.njit(_multiply), memory.ctypes.data, rows, cells, strips)
     peak = _REPEATS * rows * cells * strips * LANES / _seconds(multiply)
     print(f"{peak / 1e9:.1f} billion multiplies and adds a second with no memory traffic")
@@ -59,6 +60,7 @@ def _measure() -> None:
     for tags, lags, components in SIZES:
         model = classic_model(tags, lags, components)
         products, scorer = model.width * components, Scorer(model)
+        share_made = len(plan(model.cycle, model.parts).products) / (model.cycle * model.parts)
         data = plant_like_rows(int(np.clip(3e8 // products, 1000, 100_000)), tags, seed=1)
         step = _seconds(stepping(scorer.step, list(data[:1000]))) / 1000
         score = _seconds(partial(scorer.score, data, threads=1)) / len(data)
@@ -67,11 +69,20 @@ def _measure() -> None:
             f"{step * 1e6:.3g}",
             f"{step / sweep:.1f}",
             f"{score * 1e6:.3g}",
-            f"{products / score / peak:.0%}",
+            f"{share_made:.0%}",
+            f"{share_made * products / score / peak:.0%}",
         )
         table.append([f"{tags}, {lags}, {components}", *figures])
     print_table(
-        table, ("tags, lags, components", "step us", "in reads of the weights", "score us", "of peak")
+        table,
+        (
+            "tags, lags, components",
+            "step us",
+            "in reads of the weights",
+            "score us",
+            "products made",
+            "of peak",
+        ),
     )
 
 

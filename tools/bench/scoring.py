@@ -18,6 +18,8 @@ from lagwatch.trainer.history import as_history
 
 # Tags, lags, components. Most counts fit no tile.
 SIZES = [(10, 2, 7), (52, 2, 29), (50, 3, 37), (50, 4, 43), (200, 4, 91), (500, 5, 187)]
+# These share few multiplications between windows, or none.
+HARD_SIZES = [(190, 2, 75), (60, 10, 77), (10, 0, 3), (500, 0, 83)]
 _BLOCKS = (64, 256, 1024, 4096)
 
 
@@ -92,7 +94,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", type=int, nargs=3, action="append", metavar=("TAGS", "LAGS", "COMPONENTS"))
     steps, scores = [], []
-    for tags, lags, components in parser.parse_args().size or SIZES:
+    for tags, lags, components in parser.parse_args().size or SIZES + HARD_SIZES:
         model, size = classic_model(tags, lags, components), f"{tags}, {lags}, {components}"
         rows = plant_like_rows(min(200_000, 3 * 10**9 // (model.width * components)), tags, seed=1)
         with threadpool_limits(1):
