@@ -61,9 +61,9 @@ class Batch:
         """Score from `state`. `then` is left where the last row ends."""
         tables = (len(rows) if explain else 0, rows.shape[1])
         out = Diagnosis(Scores.empty(len(rows)), np.empty(tables), np.empty(tables))
-        parts = min(threads or numba.config.NUMBA_NUM_THREADS, len(rows) // self._fewest_rows)
-        if parts > 1:
-            workspace = self._run_in_parts(rows, state, parts, explain, out)
+        threads = min(threads or numba.config.NUMBA_NUM_THREADS, len(rows) // self._fewest_rows)
+        if threads > 1:
+            workspace = self._run_in_threads(rows, state, threads, explain, out)
         else:
             workspace = self._workspace(state)
             _score(workspace, rows, range(len(rows)), explain, out)
@@ -80,12 +80,12 @@ class Batch:
         workspace.restore(state)
         return workspace
 
-    def _run_in_parts(
-        self, rows: NDArray[Any], state: State, parts: int, explain: int, out: Diagnosis
+    def _run_in_threads(
+        self, rows: NDArray[Any], state: State, threads: int, explain: int, out: Diagnosis
     ) -> Workspace:
-        """Each part guesses its starting state from the rows before it, and is scored again if wrong."""
+        """Each guesses its starting state from the rows before its span. A wrong guess is scored again."""
 
-        def score_part(span: range) -> tuple[bytes, Workspace]:
+        def guess_and_score(span: range) -> tuple[bytes, Workspace]:
             workspace = self._workspace(state)
             if span.start:
                 # Whole cycles are left out, which keeps the phase.
@@ -96,10 +96,11 @@ class Batch:
             return guess, workspace
 
         compiled_run()
-        spans = [range(*ends) for ends in pairwise(len(rows) * part // parts for part in range(parts + 1))]
-        with ThreadPoolExecutor(parts - 1) as pool:
-            guessed = pool.map(score_part, spans[1:])
-            _, exact = score_part(spans[0])
+        seams = [len(rows) * thread // threads for thread in range(threads + 1)]
+        spans = [range(*ends) for ends in pairwise(seams)]
+        with ThreadPoolExecutor(threads - 1) as pool:
+            guessed = pool.map(guess_and_score, spans[1:])
+            _, exact = guess_and_score(spans[0])
         for span, (guess, workspace) in zip(spans[1:], guessed, strict=True):
             if guess == exact.snapshot().to_bytes():
                 exact, workspace = workspace, exact

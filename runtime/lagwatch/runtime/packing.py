@@ -18,8 +18,8 @@ Fields = dict[str, int | float | NDArray[Any]]
 
 
 def _plan_fields(model: Model) -> Fields:
-    cycle, cells = plan(model.cycle, model.parts), model.width // model.parts
-    products, blends, phases = cycle.products, cycle.blends(), range(model.cycle)
+    planned, cells = plan(model.cycle, model.parts), model.width // model.parts
+    products, blends, phases = planned.products, planned.blends(), range(model.cycle)
     return {
         "parts": model.parts,
         "part_cells": cells,
@@ -27,9 +27,9 @@ def _plan_fields(model: Model) -> Fields:
         "cycle": model.cycle,
         "product_count": len(products),
         "first_products": np.searchsorted([product.phase for product in products], range(model.cycle + 1)),
-        "live_kinds": np.array([LIVE_BLENDS.index(cycle.new_blends(phase)) for phase in phases]),
-        "uses": np.array(cycle.uses),
-        "ones": np.ones(np.shape(cycle.uses)),
+        "live_kinds": np.array([LIVE_BLENDS.index(planned.new_blends(phase)) for phase in phases]),
+        "uses": np.array(planned.uses),
+        "ones": np.ones(np.shape(planned.uses)),
         "zeros": aligned_zeros(padded(cells)),
         "blend_places": np.array(
             [blends.index(product.blend) * cells for product in [*products, products[0]]]
@@ -113,7 +113,7 @@ class PackedModel:
     def diagnosis_fields(self) -> Fields:
         """With R'R the inverse of tag j's block of the precision P, its contribution is |R (P z)_j|^2.
 
-        R is upper triangular, so the first of those parts alone gives the correction to the present value.
+        R is upper triangular, so the first of those terms alone gives the correction to the present value.
         """
         cells = np.arange(self.model.width).reshape(self.model.lags + 1, -1).T[:, :, None]
         high, low = np.maximum(cells, cells.mT), np.minimum(cells, cells.mT)

@@ -16,7 +16,7 @@ MAX_WINDOW = 5_000
 MAX_MAGNITUDE = 1e30
 # Below this share of |z|^2, the short form of the classic SPE has lost too many digits.
 CANCELLATION_SHARE = 2.0**-14
-# Sums of squares run in this many interleaved parts on every CPU, so SIMD width never changes the bits.
+# Sums of squares run in this many interleaved lanes on every CPU, so SIMD width never changes the bits.
 LANES = 8
 
 

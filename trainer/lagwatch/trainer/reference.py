@@ -35,14 +35,14 @@ def mix(amounts: Floats, parts: Floats) -> Floats:
 
 
 def lane_sum(terms: Floats) -> Floats:
-    """Each row's sum: term i goes to part i mod 8, then the parts are folded in halves."""
-    parts = np.zeros((len(terms), LANES))
+    """Each row's sum: term i goes to lane i mod 8, then the lanes are folded in halves."""
+    lanes = np.zeros((len(terms), LANES))
     for start in range(0, terms.shape[1], LANES):
         group = terms[:, start : start + LANES]
-        parts[:, : group.shape[1]] += group
-    while (half := parts.shape[1] // 2) > 0:
-        parts = parts[:, :half] + parts[:, half:]
-    return parts[:, 0]
+        lanes[:, : group.shape[1]] += group
+    while (half := lanes.shape[1] // 2) > 0:
+        lanes = lanes[:, :half] + lanes[:, half:]
+    return lanes[:, 0]
 
 
 def invert(matrix: Floats) -> Floats:

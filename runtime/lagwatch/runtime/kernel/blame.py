@@ -36,15 +36,15 @@ def write_blame(frame: Frame, row: int, gradient: Doubles, drift: Doubles, out_r
     tags, depth, roots, window = frame.tags, frame.depth, frame.blame_roots, window_of(frame, row)
     squares, corrected = frame.blame_squares, frame.blame_corrected
     for tag in range(0, tags, LANES):
-        summed, part = load(drift, tag) * load(drift, tag), splat(0.0)
+        summed, term = load(drift, tag) * load(drift, tag), splat(0.0)
         for first in range(depth - 1, -1, -1):
-            part = splat(0.0)
+            term = splat(0.0)
             for lag in range(first, depth):
                 root = load(roots, (first * depth + lag) * frame.tag_span + tag)
-                part = part + root * load(gradient, lag * tags + tag)
-            summed = summed + part * part
+                term = term + root * load(gradient, lag * tags + tag)
+            summed = summed + term * term
         store(squares, tag, summed)
-        correction = part * load(roots, tag) * load(frame.scales, tag)
+        correction = term * load(roots, tag) * load(frame.scales, tag)
         store(corrected, tag, load(window, tag) - correction + load(frame.centres, tag))
     if frame.codes[row] == DEGRADED:
         for gap in range(row * frame.gap_span, frame.row_gap_ends[row]):

@@ -59,12 +59,12 @@ def _mend_classic(frame: Frame, table: Table, first: int, stop: int) -> None:
 
 @inline
 def _squared_length(vector: Doubles, length: int) -> float:
-    parts, start = splat(0.0), 0
+    sums, start = splat(0.0), 0
     while start < length:
         values = load(vector, start)
-        parts = parts + values * values
+        sums = sums + values * values
         start += LANES
-    result: float = total(parts)
+    result: float = total(sums)
     return result
 
 
@@ -96,9 +96,9 @@ def _measure_windows(frame: Frame, first: int, stop: int) -> None:
 
 
 @inline
-def _add_square(frame: Frame, parts: Lanes, row: int, start: int) -> Lanes:
+def _add_square(frame: Frame, sums: Lanes, row: int, start: int) -> Lanes:
     values = standard_strip(frame, window_of(frame, row), start)
-    return parts + values * values
+    return sums + values * values
 
 
 @inline
