@@ -141,7 +141,7 @@ class Scorer:
         return self._run(data, threads, EXPLAIN_NONE, live=False).scores
 
     def extend(self, data: Any, *, threads: int | None = None) -> Scores:
-        """The same as `step` on each row, faster."""
+        """The same as `step` on each row, and faster for many rows."""
         return self._run(data, threads, EXPLAIN_NONE, live=True).scores
 
     def diagnose(self, data: Any, *, flagged_only: bool = False, threads: int | None = None) -> Diagnosis:

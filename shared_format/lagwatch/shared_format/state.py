@@ -13,7 +13,7 @@ from lagwatch.shared_format.model import Model
 
 class State(msgspec.Struct, eq=False, kw_only=True, forbid_unknown_fields=True):
     recent: Floats  # (up to lags + 1, tags): the unbroken run of latest rows, oldest first, NaN = missing
-    phase: int = 0  # rows so far, whatever their status, modulo the model's cycle
+    phase: int = 0  # rows since the fresh state, scored or not, modulo the model's cycle
     smoothed_spe: float
     drift: Floats
     alarm: bool = False

@@ -66,8 +66,8 @@ class Frame(ctypes.Structure):
     first_terms: Int64s  # for each product, and one more
     term_parts: Int64s
     term_signs: Doubles
-    zeros: Doubles
-    ones: Doubles
+    zeros: Doubles  # what an operand's terms are added to
+    ones: Doubles  # the amounts that go with `uses`
 
     # The model
     used: Int64s
@@ -117,7 +117,7 @@ class Frame(ctypes.Structure):
     result_places: Int64s  # among the products
     phases_multiplied: int  # of the live cycle
     lengths: Doubles  # of the standardised windows, squared; classic only
-    row_drifts: Doubles  # (block_rows, tag_span)
+    row_drifts: Doubles  # (block_rows, tag_span); a classic model leaves them 0, which diagnosis needs
 
     # The block's results. In a batch they lie in the caller's arrays
     codes: Bytes
