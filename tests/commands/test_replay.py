@@ -33,15 +33,15 @@ def test_a_lag_off_by_one_sample_is_caught(lagwatch, model_file, write_history, 
         step, frame = scorer.step, scorer._frame
 
         def slipping(row):
-            if np.array_equal(row, faulty_rows[77]):
-                frame.head = (frame.head + 1) % frame.depth
+            if np.array_equal(row, faulty_rows[78]):
+                frame.head = (frame.head + 1) % frame.slots
             step(row)
 
         scorer.step = slipping
 
     break_runtime(monkeypatch, slip_the_ring)
     done = lagwatch("replay", model_file, write_history("d.csv", faulty_rows))
-    assert done.code == 1 and done.out.startswith("Row 77 (2025-03-14T10:01:17Z) differs")
+    assert done.code == 1 and done.out.startswith("Row 78 (2025-03-14T10:01:18Z) differs")
 
 
 @pytest.mark.parametrize("place", [(0, 0, 0), (0, 23, 3)])
