@@ -31,7 +31,9 @@ _REPEATS = 1000
 def _multiply(address: int, rows: int, cells: int, strips: int) -> None:
     memory = doubles_at(address)
     for _ in range(_REPEATS):
-        project_block(Rows(memory, 0), rows, whole_matrix(memory, cells, strips * LANES), Rows(memory, 0))
+        project_block(
+            Rows(memory, 0), rows, whole_matrix(memory, cells, strips * LANES), Rows(memory, 0), memory
+        )
 
 
 def _read(address: int, count: int) -> float:

@@ -18,6 +18,11 @@ def _project_one(source: Rows, _rows: int, matrix: Matrix, target: Rows) -> None
     project_row(source.values, matrix, target.values)
 
 
+@inline
+def _project_many(source: Rows, rows: int, matrix: Matrix, target: Rows) -> None:
+    project_block(source, rows, matrix, target, source.values)
+
+
 def _estimator(project: Callable[[Rows, int, Matrix, Rows], None]) -> Callable[[Frame, int, int], None]:
     def estimate(frame: Frame, first: int, end: int) -> None:
         while first < end:
@@ -40,7 +45,7 @@ def _estimator(project: Callable[[Rows, int, Matrix, Rows], None]) -> Callable[[
     return subroutine(estimate)
 
 
-estimate_live, estimate_block = _estimator(_project_one), _estimator(project_block)
+estimate_live, estimate_block = _estimator(_project_one), _estimator(_project_many)
 
 
 @inline

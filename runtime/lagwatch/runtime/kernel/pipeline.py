@@ -67,7 +67,8 @@ def _run(address: int, rows_address: int, count: int, explain: int) -> None:
         first, values = frame.phase, offset(doubles_at(rows_address), done * frame.columns)
         stop = min(frame.block_rows, first + count - done)
         degraded = _take_in(frame, values, first, stop)
-        multiply_block(frame, _weights(frame), stop)
+        next_block = offset(values, (stop - first) * frame.columns)
+        multiply_block(frame, _weights(frame), stop, next_block)
         if degraded:
             estimate_block(frame, first, stop)
             add_estimates(frame, _weights(frame), first, stop)
@@ -110,7 +111,7 @@ def _explain_block(frame: Frame, base: int, first: int, stop: int, explain: int)
                 frame.contributions[cell] = frame.expected[cell] = math.nan
             continue
         if not multiplied:
-            multiply_block(frame, precision, stop)
+            multiply_block(frame, precision, stop, frame.series)
             add_estimates(frame, precision, row, stop)
             multiplied = True
         write_blame(

@@ -95,7 +95,8 @@ def mix_operands(frame: Frame, first_cycle: int, cycles: int) -> None:
 
 
 @subroutine
-def multiply_block(frame: Frame, table: Table, stop: int) -> None:
+def multiply_block(frame: Frame, table: Table, stop: int, wanted: Doubles) -> None:
+    """`wanted` is memory to fetch meanwhile."""
     cycles = (stop + frame.cycle - 1) // frame.cycle
     for phase in range(frame.cycle):
         windows = windows_from(frame, phase, frame.cycle)
@@ -106,7 +107,7 @@ def multiply_block(frame: Frame, table: Table, stop: int) -> None:
                 operands = Rows(offset(windows.values, part * frame.part_cells), windows.stride)
             matrix = _matrix(frame, table, frame.blend_places[product], frame.blend_places[product + 1])
             target = Rows(offset(frame.products, product * table.span), frame.product_count * table.span)
-            project_block(operands, cycles, matrix, target)
+            wanted = project_block(operands, cycles, matrix, target, wanted)
         _add_up(frame, table, phase, cycles)
 
 

@@ -40,7 +40,7 @@ def project_blends(kind: int, source: Rows, matrix: Matrix, target: Rows) -> Non
     while done < matrix.strips:
         width = _panel_width(matrix.strips - done, _LIVE_WIDTHS[kind])
         corner = Rows(offset(target.values, done * LANES), target.stride)
-        _live_tile(kind, source, _panel(matrix, done, width, 0), corner)
+        _live_tile(kind, source, _panel(matrix, done, width, 0), corner, source.values)
         done += width
 
 
@@ -50,14 +50,19 @@ def project_row(source: Doubles, matrix: Matrix, target: Doubles) -> None:
 
 
 @subroutine
-def project_block(source: Rows, rows: int, matrix: Matrix, target: Rows) -> None:
-    """Source and target must have room for `rows` rounded up to whole tiles."""
+def project_block(source: Rows, rows: int, matrix: Matrix, target: Rows, wanted: Doubles) -> Doubles:
+    """Source and target must have room for `rows` rounded up to whole tiles.
+
+    The tiles leave memory idle, so they fetch what lies at `wanted`. Returns how far they got.
+    """
     done = 0
     while done < matrix.strips:
         width, row, tiles = _panel_width(matrix.strips - done, BLOCK.strips), 0, 0
         while row < rows:
             panel = _panel(matrix, done, width, done + width + tiles % BLOCK.strips)
             corner = Rows(offset(target.values, row * target.stride + done * LANES), target.stride)
-            _block_tile(0, Rows(row_of(source, row), source.stride), panel, corner)
+            _block_tile(0, Rows(row_of(source, row), source.stride), panel, corner, wanted)
+            wanted = offset(wanted, matrix.cells)
             row, tiles = row + BLOCK.rows, tiles + 1
         done += width
+    return wanted

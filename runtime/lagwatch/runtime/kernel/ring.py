@@ -19,6 +19,7 @@ from lagwatch.shared_format.model import LANES, MAX_MAGNITUDE
 from lagwatch.shared_format.results import Status
 
 OK, WARMING, DEGRADED, INVALID = map(int, (Status.OK, Status.WARMING, Status.DEGRADED, Status.INVALID))
+_CELLS_AHEAD = 1024  # far enough to hide the wait for memory
 
 
 @inline
@@ -71,7 +72,7 @@ def _copy_used(frame: Frame, row: Doubles, slot: Doubles, more_follow: bool) -> 
         else:
             values = load_first(row, tag, tags - tag)
         if more_follow:
-            prefetch(row, frame.block_rows * frame.columns + tag)
+            prefetch(row, _CELLS_AHEAD + tag)
         values = nan_beyond(values, MAX_MAGNITUDE)
         missing += count_nan(values)
         store(slot, tag, values)

@@ -14,6 +14,7 @@ from numba.core.codegen import get_host_cpu_features
 
 from lagwatch.runtime.kernel.jit import emits
 from lagwatch.runtime.kernel.lanes import (
+    DOUBLES,
     VECTOR,
     Builder,
     Value,
@@ -51,13 +52,17 @@ LIVE_SUMS, BLOCK = _shapes_for_cpu()
 def tile_family(kinds: Sequence[tuple[Sequence[Blend], int]], *, prefetches: bool) -> Any:
     """Each kind gives the blend of weights for each of its rows, and its greatest width in strips."""
 
-    @emits(types.void(types.int64, ROWS, MATRIX, ROWS))
-    def tile(builder: Builder, kind: Value, source: Value, panel: Value, target: Value) -> None:
+    @emits(types.void(types.int64, ROWS, MATRIX, ROWS, DOUBLES))
+    def tile(
+        builder: Builder, kind: Value, source: Value, panel: Value, target: Value, wanted: Value
+    ) -> None:
         for number, (blends, widest) in enumerate(kinds):
             with builder.if_then(builder.icmp_signed("==", kind, kind.type(number))):
                 for width in range(1, widest + 1):
                     with builder.if_then(builder.icmp_signed("==", panel.strips, kind.type(width))):
-                        _emit_tile(builder, blends, width, source, panel, target, prefetches)
+                        _emit_tile(
+                            builder, blends, width, source, panel, target, wanted if prefetches else None
+                        )
 
     return tile
 
@@ -69,7 +74,7 @@ def _emit_tile(
     source: Value,
     panel: Value,
     target: Value,
-    prefetches: bool,
+    wanted: Value | None,
 ) -> None:
     integer = panel.cells.type
 
@@ -85,7 +90,8 @@ def _emit_tile(
     sums = {corner: cgutils.alloca_once_value(builder, VECTOR(None)) for corner in corners}
     with cgutils.for_range(builder, panel.cells) as loop:
         cell = loop.index
-        if prefetches:
+        if wanted is not None and width >= min(BLOCK.strips, 2):  # else it has no loads to spare
+            emit_prefetch(builder, wanted, cell)
             emit_prefetch(builder, panel.values, place(LANES, builder.add(panel.following, cell), integer(0)))
         columns = {
             blend: [emit_blend(blend, strip, cell) for strip in range(width)]
