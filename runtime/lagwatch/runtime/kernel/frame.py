@@ -115,6 +115,7 @@ class Frame(ctypes.Structure):
     operands: Doubles  # (product_count, cycles, part_span)
     products: Doubles  # for each cycle, (product_count, the table's span)
     result_places: Int64s  # among the products
+    backwards: int  # how the latest live sample went through the weights
     phases_multiplied: int  # of the live cycle
     lengths: Doubles  # of the standardised windows, squared; classic only
     row_drifts: Doubles  # (block_rows, tag_span); a classic model leaves them 0, which diagnosis needs

@@ -6,7 +6,7 @@ from lagwatch.runtime.kernel.combination import MOST_TERMS, combine
 from lagwatch.runtime.kernel.frame import Doubles, Frame
 from lagwatch.runtime.kernel.jit import inline, subroutine
 from lagwatch.runtime.kernel.lanes import offset
-from lagwatch.runtime.kernel.projection import project_blends, project_block, project_row
+from lagwatch.runtime.kernel.projection import project_blends, project_block
 from lagwatch.runtime.kernel.ring import DEGRADED
 from lagwatch.runtime.kernel.views import Matrix, Rows, Terms
 from lagwatch.runtime.kernel.window import windows_from
@@ -63,8 +63,11 @@ def _add_up(frame: Frame, table: Table, phase: int, cycles: int) -> None:
 
 @inline
 def multiply_live(frame: Frame, table: Table, phase: int) -> None:
+    # Each sample starts on the weights where the last one ended, as those are still in the cache.
+    frame.backwards = not frame.backwards
     if frame.parts == 1:
-        project_row(frame.series, _matrix(frame, table, 0, 0), frame.products)
+        matrix = _matrix(frame, table, 0, 0)
+        project_blends(0, Rows(frame.series, 0), matrix, Rows(frame.products, 0), frame.backwards)
     else:
         _multiply_new_products(frame, table, phase)
     _add_up(frame, table, phase, 1)
@@ -81,7 +84,9 @@ def _multiply_new_products(frame: Frame, table: Table, present: int) -> None:
             _operands(frame, first, 0),
             Rows(offset(frame.products, first * table.span), table.span),
         )
-        project_blends(frame.live_kinds[phase], operands, _matrix(frame, table, 0, 0), target)
+        project_blends(
+            frame.live_kinds[phase], operands, _matrix(frame, table, 0, 0), target, frame.backwards
+        )
     frame.phases_multiplied = present + 1
 
 

@@ -34,19 +34,20 @@ def _panel(matrix: Matrix, first: int, width: int, upcoming: int) -> Matrix:
 
 
 @subroutine
-def project_blends(kind: int, source: Rows, matrix: Matrix, target: Rows) -> None:
+def project_blends(kind: int, source: Rows, matrix: Matrix, target: Rows, backwards: int) -> None:
     """Each row times its own blend of the matrix's parts; `kind` is a place in `LIVE_BLENDS`."""
     done = 0
     while done < matrix.strips:
         width = _panel_width(matrix.strips - done, _LIVE_WIDTHS[kind])
-        corner = Rows(offset(target.values, done * LANES), target.stride)
-        _live_tile(kind, source, _panel(matrix, done, width, 0), corner, source.values)
+        first = matrix.strips - done - width if backwards else done
+        corner = Rows(offset(target.values, first * LANES), target.stride)
+        _live_tile(kind, source, _panel(matrix, first, width, 0), corner, source.values)
         done += width
 
 
 @inline
 def project_row(source: Doubles, matrix: Matrix, target: Doubles) -> None:
-    project_blends(0, Rows(source, 0), matrix, Rows(target, 0))
+    project_blends(0, Rows(source, 0), matrix, Rows(target, 0), 0)
 
 
 @subroutine
