@@ -38,6 +38,7 @@ def test_a_stored_model_gives_its_stored_bits(method):
         ("T0", "T1", "T2", "T3"),
         ["T4"],
     )
+    assert model.parts == {"predictive": 4, "classic": 1}[method]
     assert lines(Scorer(model).score(ROWS)) == lines(Scorer(model).step_through(ROWS)) == expected(method)
 
 
