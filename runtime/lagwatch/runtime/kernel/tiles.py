@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import Any, NamedTuple
 
+from llvmlite.binding import get_host_cpu_name
 from numba import config, types
 from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
@@ -38,7 +39,8 @@ def _shapes_for_cpu() -> tuple[int, Shape]:
     listed = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
     features = listed.split(",")
     if "+avx512f" in features:  # 32 registers of 8
-        return 10, Shape(8, 3)
+        # Zen 4 spends an arithmetic slot on each broadcast, unless a single multiplication absorbs it.
+        return 10, Shape(8, 1 if (config.CPU_NAME or get_host_cpu_name()) == "znver4" else 3)
     if "+avx" in features:  # 16 registers of 4
         return 5, Shape(6, 1)
     if platform.machine() in ("aarch64", "arm64"):  # 32 registers of 2
