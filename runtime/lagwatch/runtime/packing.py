@@ -47,7 +47,8 @@ class PackedModel:
         self.model, tags = model, len(model.used)
         calm = 1.0 - model.alarm.deadband
         self._shifts = model.means - np.tile(model.means[:tags], model.lags + 1)
-        self._weights, bias = self._table(model.loadings, model.error_weights, model.drift_weights)
+        weights = np.hstack([model.loadings, model.error_weights, model.drift_weights])
+        self._weights, bias = self._table(weights)
         self._blends = plan(model.cycle, model.parts).blends()
         self.fields: Fields = _plan_fields(model) | {
             "columns": len(model.columns),
@@ -56,7 +57,8 @@ class PackedModel:
             "depth": model.lags + 1,
             "width": model.width,
             "score_span": padded(model.components),
-            "error_span": padded(model.error_weights.shape[1]),
+            "errors": model.error_weights.shape[1],
+            "y_columns": weights.shape[1],
             "y_span": len(bias),
             "gap_span": padded(model.max_missing * (model.lags + 1)),
             "components": model.components,
@@ -84,9 +86,9 @@ class PackedModel:
             for name in ("spe_weight", "spe_clip", "drift_weight", "drift_clip", "drift_gain"):
                 self.fields[name] = getattr(model.smoothing, name)
 
-    def _table(self, *matrices: Floats) -> tuple[Floats, Floats]:
+    def _table(self, matrix: Floats) -> tuple[Floats, Floats]:
         """Weights for centred cells, and the bias that makes up for their shifts."""
-        strips = as_strips(*matrices)
+        strips = as_strips(matrix)
         strips *= (1.0 / self.model.scales)[:, None]
         bias = aligned_zeros(len(strips), LANES)
         for cell in np.flatnonzero(self._shifts):

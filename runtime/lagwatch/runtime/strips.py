@@ -30,10 +30,9 @@ def pad(array: NDArray[Any], dtype: DTypeLike = np.float64) -> NDArray[Any]:
     return result
 
 
-def as_strips(*matrices: Floats) -> Floats:
-    """The matrices side by side, each padded to whole strips."""
-    columns = [matrix[:, at : at + LANES] for matrix in matrices for at in range(0, matrix.shape[1], LANES)]
-    result = aligned_zeros(len(columns), len(matrices[0]), LANES)
+def as_strips(matrix: Floats) -> Floats:
+    columns = [matrix[:, at : at + LANES] for at in range(0, matrix.shape[1], LANES)]
+    result = aligned_zeros(len(columns), len(matrix), LANES)
     for strip, part in zip(result, columns, strict=True):
         strip[:, : part.shape[1]] = part
     return result

@@ -8,7 +8,7 @@ from lagwatch.runtime.kernel.jit import inline, subroutine
 from lagwatch.runtime.kernel.lanes import count_nan, load, offset, splat, store
 from lagwatch.runtime.kernel.projection import project_block, project_row, whole_matrix
 from lagwatch.runtime.kernel.ring import DEGRADED, sample_of
-from lagwatch.runtime.kernel.views import Matrix, Rows, row_of
+from lagwatch.runtime.kernel.views import Matrix, Rows, row_of, strips_of
 from lagwatch.runtime.kernel.window import windows_from
 from lagwatch.shared_format.model import LANES
 
@@ -33,7 +33,7 @@ def _estimator(project: Callable[[Rows, int, Matrix, Rows], None]) -> Callable[[
                 stop = _end_of_pattern(frame, first, end)
                 rows, count = stop - first, frame.gap_count
                 coupling = whole_matrix(frame.coupling, frame.width, count)
-                span = coupling.strips * LANES
+                span = strips_of(coupling) * LANES
                 pull, fill = Rows(frame.gap_pull, span), Rows(frame.gap_fill, span)
                 project(windows_from(frame, first, 1), rows, coupling, pull)
                 _add_bias(frame, pull, rows)

@@ -46,8 +46,9 @@ class Frame(ctypes.Structure):
     depth: int  # lags + 1
     width: int
     score_span: int
-    error_span: int  # 0 in a classic model
-    y_span: int  # scores, then errors, then biases
+    errors: int  # 0 in a classic model
+    y_columns: int  # scores, then errors, then biases
+    y_span: int
     gap_span: int  # the most missing cells of a window
     cycles: int  # in a block; 1 for live samples
     block_rows: int

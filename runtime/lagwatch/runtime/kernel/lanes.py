@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from lagwatch.runtime.kernel.jit import emits
+from lagwatch.runtime.kernel.jit import emits, inline
 from lagwatch.shared_format.model import LANES
 
 Value: TypeAlias = Any  # an LLVM value
@@ -51,7 +51,14 @@ def _call(builder: Builder, name: str, result: Any, *operands: Value) -> Value:
 
 
 def _shuffle(builder: Builder, vector: Value, places: list[int]) -> Value:
-    return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), len(places))(places))
+    """A place past the vector's end gives zero."""
+    return builder.shuffle_vector(
+        vector, vector.type(None), ir.VectorType(ir.IntType(32), len(places))(places)
+    )
+
+
+def emit_resized(builder: Builder, vector: Value, lanes: int) -> Value:
+    return _shuffle(builder, vector, list(range(lanes)))
 
 
 def emit_splat(builder: Builder, scalar: Value) -> Value:
@@ -140,6 +147,12 @@ def load_first(builder: Builder, pointer: Value, index: Value, count: Value) -> 
         _first_lanes(builder, count),
     )
     return _call(builder, f"llvm.masked.load.v{LANES}f64.p0", VECTOR, address, alignment, mask, VECTOR(None))
+
+
+@inline
+def load_within(pointer: Value, index: int, length: int) -> Lanes:
+    """Zeros from `length` on."""
+    return load(pointer, index) if index + LANES <= length else load_first(pointer, index, length - index)
 
 
 @emits(_lanes(DOUBLES, INTEGERS, types.int64, types.int64))

@@ -33,7 +33,7 @@ _NEAR_CELLS = 2048  # a third to a half of a first-level cache
 
 @inline
 def _weights(frame: Frame) -> Table:
-    return Table(frame.weights, frame.bias, frame.y_span)
+    return Table(frame.weights, frame.bias, frame.y_columns, frame.y_span)
 
 
 @inline
@@ -103,7 +103,7 @@ def _move_results(frame: Frame, rows: int) -> None:
 
 @subroutine
 def _explain_block(frame: Frame, base: int, first: int, stop: int, explain: int) -> None:
-    precision, multiplied = Table(frame.blame_weights, frame.blame_bias, frame.blame_span), False
+    precision, multiplied = Table(frame.blame_weights, frame.blame_bias, frame.width, frame.blame_span), False
     for row in range(first, stop):
         out, flagged = base + row, frame.row_exceeds[row] or frame.row_alarm[row]
         if not (is_scored(frame.codes[row]) and (flagged or explain == EXPLAIN_ALL)):

@@ -18,6 +18,7 @@ class Table(NamedTuple):
 
     weights: Doubles
     bias: Doubles
+    columns: int
     span: int
 
 
@@ -30,7 +31,7 @@ def result_of(frame: Frame, table: Table, row: int) -> Doubles:
 @inline
 def _matrix(frame: Frame, table: Table, place: int, next_place: int) -> Matrix:
     weights = offset(table.weights, place * LANES)
-    return Matrix(weights, table.span // LANES, frame.part_cells, frame.strip_cells, next_place - place)
+    return Matrix(weights, table.columns, frame.part_cells, frame.strip_cells, next_place - place)
 
 
 @inline

@@ -5,17 +5,17 @@ from lagwatch.runtime.kernel.jit import inline, subroutine
 from lagwatch.runtime.kernel.lanes import offset
 from lagwatch.runtime.kernel.plan import LIVE_BLENDS
 from lagwatch.runtime.kernel.tiles import BLOCK, LIVE_SUMS, tile_family
-from lagwatch.runtime.kernel.views import Matrix, Rows, row_of
+from lagwatch.runtime.kernel.views import Matrix, Rows, row_of, strips_of
 from lagwatch.shared_format.model import LANES
 
 _LIVE_WIDTHS = tuple(max(LIVE_SUMS // len(blends), 1) for blends in LIVE_BLENDS)
-_live_tile = tile_family(list(zip(LIVE_BLENDS, _LIVE_WIDTHS, strict=True)), prefetches=False)
-_block_tile = tile_family([([(0,)] * BLOCK.rows, BLOCK.strips)], prefetches=True)
+_live_tile = tile_family(list(zip(LIVE_BLENDS, _LIVE_WIDTHS, strict=True)), for_blocks=False)
+_block_tile = tile_family([([(0,)] * BLOCK.rows, BLOCK.strips)], for_blocks=True)
 
 
 @inline
 def whole_matrix(values: Doubles, cells: int, columns: int) -> Matrix:
-    return Matrix(values, (columns + LANES - 1) // LANES, cells, cells, 0)
+    return Matrix(values, columns, cells, cells, 0)
 
 
 @inline
@@ -27,19 +27,20 @@ def _panel_width(left: int, most: int) -> int:
 @inline
 def _panel(matrix: Matrix, first: int, width: int, upcoming: int) -> Matrix:
     """While a tile works on it, the strip `upcoming` is fetched. Past the last, that is the next matrix's."""
-    values, strips, cells, strip_cells, following = matrix
-    start = first * strip_cells
+    values, columns, cells, strip_cells, following = matrix
+    start, strips = first * strip_cells, strips_of(matrix)
     ahead = upcoming * strip_cells if upcoming < strips else (upcoming - strips) * strip_cells + following
-    return Matrix(offset(values, start * LANES), width, cells, strip_cells, ahead - start)
+    columns = min(columns - first * LANES, width * LANES)
+    return Matrix(offset(values, start * LANES), columns, cells, strip_cells, ahead - start)
 
 
 @subroutine
 def project_blends(kind: int, source: Rows, matrix: Matrix, target: Rows, backwards: int) -> None:
     """Each row times its own blend of the matrix's parts; `kind` is a place in `LIVE_BLENDS`."""
-    done = 0
-    while done < matrix.strips:
-        width = _panel_width(matrix.strips - done, _LIVE_WIDTHS[kind])
-        first = matrix.strips - done - width if backwards else done
+    done, strips = 0, strips_of(matrix)
+    while done < strips:
+        width = _panel_width(strips - done, _LIVE_WIDTHS[kind])
+        first = strips - done - width if backwards else done
         corner = Rows(offset(target.values, first * LANES), target.stride)
         _live_tile(kind, source, _panel(matrix, first, width, 0), corner, source.values)
         done += width
@@ -56,9 +57,9 @@ def project_block(source: Rows, rows: int, matrix: Matrix, target: Rows, wanted:
 
     The tiles leave memory idle, so they fetch what lies at `wanted`. Returns how far they got.
     """
-    done = 0
-    while done < matrix.strips:
-        width, row, tiles = _panel_width(matrix.strips - done, BLOCK.strips), 0, 0
+    done, strips = 0, strips_of(matrix)
+    while done < strips:
+        width, row, tiles = _panel_width(strips - done, BLOCK.strips), 0, 0
         while row < rows:
             panel = _panel(matrix, done, width, done + width + tiles % BLOCK.strips)
             corner = Rows(offset(target.values, row * target.stride + done * LANES), target.stride)

@@ -9,7 +9,7 @@ from lagwatch.runtime.kernel.lanes import (
     count_nan,
     gather_first,
     load,
-    load_first,
+    load_within,
     nan_beyond,
     offset,
     prefetch,
@@ -65,12 +65,7 @@ def _copy_used(frame: Frame, row: Doubles, slot: Doubles, more_follow: bool) -> 
     tags, used, all_used = frame.tags, frame.used, frame.tags == frame.columns
     tag = missing = 0
     while tag < tags:
-        if not all_used:
-            values = gather_first(row, used, tag, tags - tag)
-        elif tag + LANES <= tags:
-            values = load(row, tag)
-        else:
-            values = load_first(row, tag, tags - tag)
+        values = load_within(row, tag, tags) if all_used else gather_first(row, used, tag, tags - tag)
         if more_follow:
             prefetch(row, _CELLS_AHEAD + tag)
         values = nan_beyond(values, MAX_MAGNITUDE)

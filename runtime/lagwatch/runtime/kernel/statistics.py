@@ -4,7 +4,18 @@ import math
 
 from lagwatch.runtime.kernel.frame import Doubles, Frame
 from lagwatch.runtime.kernel.jit import inline, subroutine
-from lagwatch.runtime.kernel.lanes import Lanes, at_least, at_most, largest, load, offset, splat, store, total
+from lagwatch.runtime.kernel.lanes import (
+    Lanes,
+    at_least,
+    at_most,
+    largest,
+    load,
+    load_within,
+    offset,
+    splat,
+    store,
+    total,
+)
 from lagwatch.runtime.kernel.products import Table, result_of
 from lagwatch.runtime.kernel.projection import project_row, whole_matrix
 from lagwatch.runtime.kernel.ring import DEGRADED, OK, is_scored
@@ -14,7 +25,7 @@ from lagwatch.shared_format.model import CANCELLATION_SHARE, LANES
 
 @inline
 def write_statistics(frame: Frame, table: Table, first: int, stop: int) -> None:
-    if frame.error_span > 0:
+    if frame.errors > 0:
         _write_predictive(frame, table, first, stop)
     else:
         _write_classic(frame, table, first, stop)
@@ -26,7 +37,7 @@ def _write_predictive(frame: Frame, table: Table, first: int, stop: int) -> None
         t2 = spe = math.nan
         if is_scored(frame.codes[row]):
             y = result_of(frame, table, row)
-            t2, spe = _measure_scores(frame, y)[0], _smoothed_spe(frame, row, y)
+            t2, spe = _measure_scores(frame, y, frame.components)[0], _smoothed_spe(frame, row, y)
         frame.row_t2[row], frame.row_spe[row] = t2, spe
 
 
@@ -36,7 +47,7 @@ def _write_classic(frame: Frame, table: Table, first: int, stop: int) -> None:
     _measure_windows(frame, first, stop)
     all_plain = True
     for row in range(first, stop):
-        frame.row_t2[row], explained = _measure_scores(frame, result_of(frame, table, row))
+        frame.row_t2[row], explained = _measure_scores(frame, result_of(frame, table, row), frame.score_span)
         length = frame.lengths[row]
         frame.row_spe[row] = spe = length - explained
         all_plain &= (frame.codes[row] == OK) & (spe >= CANCELLATION_SHARE * length)
@@ -61,7 +72,7 @@ def _mend_classic(frame: Frame, table: Table, first: int, stop: int) -> None:
 def _squared_length(vector: Doubles, length: int) -> float:
     sums, start = splat(0.0), 0
     while start < length:
-        values = load(vector, start)
+        values = load_within(vector, start, length)
         sums = sums + values * values
         start += LANES
     result: float = total(sums)
@@ -69,11 +80,12 @@ def _squared_length(vector: Doubles, length: int) -> float:
 
 
 @inline
-def _measure_scores(frame: Frame, y: Doubles) -> tuple[float, float]:
+def _measure_scores(frame: Frame, y: Doubles, length: int) -> tuple[float, float]:
     """T2, and the squared length of the scores."""
     weighted, plain, start = splat(0.0), splat(0.0), 0
-    while start < frame.score_span:
-        squares = load(y, start) * load(y, start)
+    while start < length:
+        scores = load_within(y, start, length)
+        squares = scores * scores
         weighted, plain = weighted + squares * load(frame.inverse_eigenvalues, start), plain + squares
         start += LANES
     return total(weighted), total(plain)
@@ -113,15 +125,15 @@ def _explicit_spe(frame: Frame, row: int, y: Doubles) -> float:
 @inline
 def _smoothed_spe(frame: Frame, row: int, y: Doubles) -> float:
     """The moving average of the prediction error, or the largest drift of one tag if that is more."""
-    plain = _squared_length(offset(y, frame.score_span), frame.error_span)
+    plain = _squared_length(offset(y, frame.components), frame.errors)
     clipped = plain if plain < frame.spe_clip else frame.spe_clip
     frame.smoothed_spe += frame.spe_weight * (clipped - frame.smoothed_spe)
-    biases, drifts = offset(y, frame.score_span + frame.error_span), frame.drift
+    biases, drifts = offset(y, frame.components + frame.errors), frame.drift
     high, low, weight = splat(frame.drift_clip), splat(-frame.drift_clip), splat(frame.drift_weight)
     peaks, tag, tags = splat(0.0), 0, frame.tags
     while tag < tags:
-        drift = load(drifts, tag)
-        drift = drift + weight * (at_least(at_most(load(biases, tag), high), low) - drift)
+        drift, bias = load(drifts, tag), load_within(biases, tag, tags)
+        drift = drift + weight * (at_least(at_most(bias, high), low) - drift)
         store(drifts, tag, drift)
         store(frame.row_drifts, row * frame.tag_span + tag, drift)
         peaks = at_least(peaks, drift * drift)

@@ -6,6 +6,7 @@ Tiles spread across output columns and rows, never along a sum, so their shape n
 import platform
 from collections.abc import Sequence
 from functools import reduce
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from llvmlite.binding import get_host_cpu_name
@@ -21,6 +22,7 @@ from lagwatch.runtime.kernel.lanes import (
     Value,
     emit_load,
     emit_prefetch,
+    emit_resized,
     emit_splat,
     emit_store,
 )
@@ -51,7 +53,7 @@ def _shapes_for_cpu() -> tuple[int, Shape]:
 LIVE_SUMS, BLOCK = _shapes_for_cpu()
 
 
-def tile_family(kinds: Sequence[tuple[Sequence[Blend], int]], *, prefetches: bool) -> Any:
+def tile_family(kinds: Sequence[tuple[Sequence[Blend], int]], *, for_blocks: bool) -> Any:
     """Each kind gives the blend of weights for each of its rows, and its greatest width in strips."""
 
     @emits(types.void(types.int64, ROWS, MATRIX, ROWS, DOUBLES))
@@ -60,10 +62,13 @@ def tile_family(kinds: Sequence[tuple[Sequence[Blend], int]], *, prefetches: boo
     ) -> None:
         for number, (blends, widest) in enumerate(kinds):
             with builder.if_then(builder.icmp_signed("==", kind, kind.type(number))):
-                for width in range(1, widest + 1):
-                    with builder.if_then(builder.icmp_signed("==", panel.strips, kind.type(width))):
+                # A block waits for arithmetic, so it skips a last half strip that holds only padding.
+                half = [LANES // 2] if for_blocks else []
+                for fewer, columns in pairwise([0, *half, *range(LANES, widest * LANES + 1, LANES)]):
+                    beyond = builder.sub(panel.columns, kind.type(fewer + 1))
+                    with builder.if_then(builder.icmp_unsigned("<", beyond, kind.type(columns - fewer))):
                         _emit_tile(
-                            builder, blends, width, source, panel, target, wanted if prefetches else None
+                            builder, blends, columns, source, panel, target, wanted if for_blocks else None
                         )
 
     return tile
@@ -72,13 +77,14 @@ def tile_family(kinds: Sequence[tuple[Sequence[Blend], int]], *, prefetches: boo
 def _emit_tile(
     builder: Builder,
     blends: Sequence[Blend],
-    width: int,
+    columns: int,
     source: Value,
     panel: Value,
     target: Value,
     wanted: Value | None,
 ) -> None:
-    integer = panel.cells.type
+    integer, lanes = panel.cells.type, min(columns, LANES)
+    width = columns // lanes
 
     def place(count: int, stride: Value, extra: Value) -> Value:
         return builder.add(builder.mul(integer(count), stride), extra)
@@ -86,25 +92,26 @@ def _emit_tile(
     def emit_blend(blend: Blend, strip: int, cell: Value) -> Value:
         cells = (place(strip, panel.strip_cells, place(part, panel.cells, cell)) for part in blend)
         parts = (emit_load(builder, panel.values, builder.mul(at, integer(LANES))) for at in cells)
-        return reduce(builder.fadd, parts)
+        return emit_resized(builder, reduce(builder.fadd, parts), lanes)
 
     corners = [(row, strip) for row in range(len(blends)) for strip in range(width)]
-    sums = {corner: cgutils.alloca_once_value(builder, VECTOR(None)) for corner in corners}
+    zeros = emit_resized(builder, VECTOR(None), lanes)
+    sums = {corner: cgutils.alloca_once_value(builder, zeros) for corner in corners}
     with cgutils.for_range(builder, panel.cells) as loop:
         cell = loop.index
         if wanted is not None and width >= min(BLOCK.strips, 2):  # else it has no loads to spare
             emit_prefetch(builder, wanted, cell)
             emit_prefetch(builder, panel.values, place(LANES, builder.add(panel.following, cell), integer(0)))
-        columns = {
+        weights = {
             blend: [emit_blend(blend, strip, cell) for strip in range(width)]
             for blend in dict.fromkeys(blends)
         }
         for row, blend in enumerate(blends):
             value = builder.load(builder.gep(source.values, [place(row, source.stride, cell)]))
-            values = emit_splat(builder, value)
-            for strip, column in enumerate(columns[blend]):
+            values = emit_resized(builder, emit_splat(builder, value), lanes)
+            for strip, column in enumerate(weights[blend]):
                 product = builder.fmul(values, column)
                 builder.store(builder.fadd(builder.load(sums[row, strip]), product), sums[row, strip])
     for row, strip in corners:
         at = place(row, target.stride, integer(strip * LANES))
-        emit_store(builder, target.values, at, builder.load(sums[row, strip]))
+        emit_store(builder, target.values, at, emit_resized(builder, builder.load(sums[row, strip]), LANES))

@@ -7,6 +7,7 @@ from numba import types
 from lagwatch.runtime.kernel.frame import Doubles, Int64s
 from lagwatch.runtime.kernel.jit import inline
 from lagwatch.runtime.kernel.lanes import offset
+from lagwatch.shared_format.model import LANES
 
 
 class Rows(NamedTuple):
@@ -18,7 +19,7 @@ class Matrix(NamedTuple):
     """Strips of eight columns, each contiguous from its first cell to its last."""
 
     values: Doubles
-    strips: int
+    columns: int
     cells: int
     strip_cells: int  # from one strip to the next
     following: int  # cells from this matrix to the one that is needed next
@@ -38,6 +39,11 @@ class Terms(NamedTuple):
 @inline
 def row_of(rows: Rows, row: int) -> Doubles:
     return offset(rows.values, row * rows.stride)
+
+
+@inline
+def strips_of(matrix: Matrix) -> int:
+    return (matrix.columns + LANES - 1) // LANES
 
 
 def _numba_type(view: type) -> Any:
