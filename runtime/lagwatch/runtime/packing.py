@@ -56,7 +56,6 @@ class PackedModel:
             "tag_span": padded(tags),
             "depth": model.lags + 1,
             "width": model.width,
-            "score_span": padded(model.components),
             "errors": model.error_weights.shape[1],
             "y_columns": weights.shape[1],
             "y_span": len(bias),

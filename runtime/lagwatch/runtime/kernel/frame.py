@@ -45,7 +45,6 @@ class Frame(ctypes.Structure):
     tag_span: int
     depth: int  # lags + 1
     width: int
-    score_span: int
     errors: int  # 0 in a classic model
     y_columns: int  # scores, then errors, then biases
     y_span: int

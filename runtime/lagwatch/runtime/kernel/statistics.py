@@ -47,7 +47,7 @@ def _write_classic(frame: Frame, table: Table, first: int, stop: int) -> None:
     _measure_windows(frame, first, stop)
     all_plain = True
     for row in range(first, stop):
-        frame.row_t2[row], explained = _measure_scores(frame, result_of(frame, table, row), frame.score_span)
+        frame.row_t2[row], explained = _measure_scores(frame, result_of(frame, table, row), table.span)
         length = frame.lengths[row]
         frame.row_spe[row] = spe = length - explained
         all_plain &= (frame.codes[row] == OK) & (spe >= CANCELLATION_SHARE * length)
@@ -61,7 +61,7 @@ def _mend_classic(frame: Frame, table: Table, first: int, stop: int) -> None:
         y, length = result_of(frame, table, row), frame.lengths[row]
         if frame.codes[row] == DEGRADED:
             length = _squared_length(standardise(frame, row), frame.width)
-            frame.row_spe[row] = length - _squared_length(y, frame.score_span)
+            frame.row_spe[row] = length - _squared_length(y, table.span)
         if not is_scored(frame.codes[row]):
             frame.row_t2[row] = frame.row_spe[row] = math.nan
         elif not frame.row_spe[row] >= CANCELLATION_SHARE * length:  # the difference lost too many digits

@@ -55,21 +55,21 @@ LIVE_SUMS, BLOCK = _shapes_for_cpu()
 
 def tile_family(kinds: Sequence[tuple[Sequence[Blend], int]], *, for_blocks: bool) -> Any:
     """Each kind gives the blend of weights for each of its rows, and its greatest width in strips."""
+    # A block waits for arithmetic, so it skips a last half strip that holds only padding.
+    half = [LANES // 2] if for_blocks else []
 
     @emits(types.void(types.int64, ROWS, MATRIX, ROWS, DOUBLES))
     def tile(
         builder: Builder, kind: Value, source: Value, panel: Value, target: Value, wanted: Value
     ) -> None:
+        fetched = wanted if for_blocks else None
         for number, (blends, widest) in enumerate(kinds):
             with builder.if_then(builder.icmp_signed("==", kind, kind.type(number))):
-                # A block waits for arithmetic, so it skips a last half strip that holds only padding.
-                half = [LANES // 2] if for_blocks else []
                 for fewer, columns in pairwise([0, *half, *range(LANES, widest * LANES + 1, LANES)]):
-                    beyond = builder.sub(panel.columns, kind.type(fewer + 1))
-                    with builder.if_then(builder.icmp_unsigned("<", beyond, kind.type(columns - fewer))):
-                        _emit_tile(
-                            builder, blends, columns, source, panel, target, wanted if for_blocks else None
-                        )
+                    over = builder.icmp_signed(">", panel.columns, kind.type(fewer))
+                    fits = builder.icmp_signed("<=", panel.columns, kind.type(columns))
+                    with builder.if_then(builder.and_(over, fits)):
+                        _emit_tile(builder, blends, columns, source, panel, target, fetched)
 
     return tile
 
