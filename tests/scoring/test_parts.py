@@ -60,3 +60,10 @@ def test_a_phase_outside_the_cycle_is_refused(phase):
     model = make_model(lags=2, parts=3)
     with pytest.raises(InputError, match="another model"):
         Scorer(model, replace(State.fresh(model), phase=phase))
+
+
+@pytest.mark.parametrize(("sums", "reads"), [(3, 15), (10, 13)])
+def test_with_registers_to_spare_a_live_cycle_reads_fewer_weights(monkeypatch, sums, reads):
+    monkeypatch.setattr("lagwatch.runtime.kernel.plan.LIVE_SUMS", sums)
+    planned = plan.__wrapped__(5, 5)
+    assert sum(len(set().union(*planned.new_blends(phase))) for phase in range(5)) == reads

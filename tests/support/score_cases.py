@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from lagwatch.runtime import Scorer
-from lagwatch.runtime.kernel.tiles import BLOCK
+from lagwatch.runtime.kernel.shapes import BLOCK
 from lagwatch.shared_format import load
 
 for path in Path(sys.argv[1]).glob("*.lwm"):

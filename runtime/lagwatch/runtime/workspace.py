@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from lagwatch.runtime.kernel.frame import Frame
 from lagwatch.runtime.kernel.plan import plan
-from lagwatch.runtime.kernel.tiles import BLOCK
+from lagwatch.runtime.kernel.shapes import BLOCK
 from lagwatch.runtime.packing import Fields, PackedModel
 from lagwatch.runtime.strips import aligned_zeros, padded
 from lagwatch.shared_format import State, Status

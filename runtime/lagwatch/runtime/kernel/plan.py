@@ -1,10 +1,12 @@
-"""Which products a cycle of phases needs, when each is first needed, and what it is made of."""
+"""Which products a cycle of phases needs, when each is made, and what it is made of."""
 
+from collections.abc import Collection
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
+from lagwatch.runtime.kernel.shapes import LIVE_SUMS
 from lagwatch.shared_format.parts import PART_COUNTS, mixing, pivot_at
 
 # Parts of the weights, to be added together.
@@ -12,7 +14,7 @@ Blend = tuple[int, ...]
 
 
 class Product(NamedTuple):
-    phase: int  # the first at which it is needed
+    phase: int  # at which it is made
     blend: Blend
     signs: dict[int, float]  # of the parts of that phase's window
 
@@ -32,22 +34,30 @@ class Plan(NamedTuple):
 
 @cache
 def plan(cycle: int, parts: int) -> Plan:
-    result = Plan([], [], [])
-    known: dict[tuple[Blend, int], int] = {}
+    known: dict[tuple[Blend, int], Product] = {}
+    uses: list[list[Product]] = [[] for _ in range(cycle)]
+    apart = cycle // parts  # only windows that lie a whole number of parts apart have parts in common
     for phase in range(cycle):
-        uses, pivot = [], pivot_at(phase, cycle, parts)
-        for of_window, of_weights in zip(*mixing(parts, pivot), strict=True):
+        for of_window, of_weights in zip(*mixing(parts, pivot_at(phase, cycle, parts)), strict=True):
             blend = tuple(np.flatnonzero(of_weights).tolist())
-            # Only windows that lie a whole number of parts apart have parts in common.
-            key = (blend, phase % (cycle // parts))
-            if key not in known:
-                known[key] = len(result.products)
+            if (key := (blend, phase % apart)) not in known:
                 signs = {part: sign for part, sign in enumerate(of_window.tolist()) if sign}
-                result.products.append(Product(phase, blend, signs))
-            uses.append(known[key])
-        result.uses.append(uses)
-        result.own.append(uses[pivot])
-    return result
+                known[key] = _brought_forward(Product(phase, blend, signs), apart, known.values())
+            uses[phase].append(known[key])
+    products = sorted(known.values(), key=lambda product: product.phase)
+    places = [[products.index(product) for product in used] for used in uses]
+    return Plan(products, places, [places[phase][pivot_at(phase, cycle, parts)] for phase in range(cycle)])
+
+
+def _brought_forward(product: Product, apart: int, others: Collection[Product]) -> Product:
+    """Live samples wait for weights, so a product joins an earlier phase that reads its weights anyway."""
+    for younger in range(min(*product.signs, product.phase // apart), 0, -1):
+        phase = product.phase - younger * apart
+        there = [other.blend for other in others if other.phase == phase]
+        if len(there) < LIVE_SUMS and set().union(*there) >= set(product.blend):
+            signs = {part - younger: sign for part, sign in product.signs.items()}
+            return Product(phase, product.blend, signs)
+    return product
 
 
 # Every set of blends that one sample can need anew. The plain weights come first.

@@ -4,7 +4,8 @@ from lagwatch.runtime.kernel.frame import Doubles
 from lagwatch.runtime.kernel.jit import inline, subroutine
 from lagwatch.runtime.kernel.lanes import offset
 from lagwatch.runtime.kernel.plan import LIVE_BLENDS
-from lagwatch.runtime.kernel.tiles import BLOCK, LIVE_SUMS, tile_family
+from lagwatch.runtime.kernel.shapes import BLOCK, LIVE_SUMS
+from lagwatch.runtime.kernel.tiles import tile_family
 from lagwatch.runtime.kernel.views import Matrix, Rows, row_of, strips_of
 from lagwatch.shared_format.model import LANES
 

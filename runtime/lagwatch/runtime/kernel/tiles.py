@@ -3,16 +3,13 @@
 Tiles spread across output columns and rows, never along a sum, so their shape never changes the bits.
 """
 
-import platform
 from collections.abc import Sequence
 from functools import reduce
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
-from llvmlite.binding import get_host_cpu_name
-from numba import config, types
+from numba import types
 from numba.core import cgutils
-from numba.core.codegen import get_host_cpu_features
 
 from lagwatch.runtime.kernel.jit import emits
 from lagwatch.runtime.kernel.lanes import (
@@ -27,30 +24,9 @@ from lagwatch.runtime.kernel.lanes import (
     emit_store,
 )
 from lagwatch.runtime.kernel.plan import Blend
+from lagwatch.runtime.kernel.shapes import BLOCK
 from lagwatch.runtime.kernel.views import MATRIX, ROWS
 from lagwatch.shared_format.model import LANES
-
-
-class Shape(NamedTuple):
-    rows: int
-    strips: int
-
-
-def _shapes_for_cpu() -> tuple[int, Shape]:
-    """The most sums that leave registers for the operands: for one sample, and for a block of them."""
-    listed = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-    features = listed.split(",")
-    if "+avx512f" in features:  # 32 registers of 8
-        # Zen 4 spends an arithmetic slot on each broadcast, unless a single multiplication absorbs it.
-        return 10, Shape(8, 1 if (config.CPU_NAME or get_host_cpu_name()) == "znver4" else 3)
-    if "+avx" in features:  # 16 registers of 4
-        return 5, Shape(6, 1)
-    if platform.machine() in ("aarch64", "arm64"):  # 32 registers of 2
-        return 4, Shape(4, 1)
-    return 3, Shape(2, 1)  # 16 registers of 2
-
-
-LIVE_SUMS, BLOCK = _shapes_for_cpu()
 
 
 def tile_family(kinds: Sequence[tuple[Sequence[Blend], int]], *, for_blocks: bool) -> Any:
