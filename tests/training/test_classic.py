@@ -76,6 +76,16 @@ def test_loading_correlations_are_those_of_cells_and_scores(scaling):
     assert cell_names(model)[3:5] == ["x3", "x0[t-1]"]
 
 
+@pytest.mark.parametrize(("rows", "tags", "walk"), [(600, 30, 0), (2000, 4, 1)])
+def test_loading_correlations_leave_out_the_allowances_for_noise_and_wandering(rows, tags, walk):
+    steps, noise = np.random.default_rng(0).normal(size=(2, rows, tags))
+    values = walk * steps.cumsum(axis=0) + noise
+    model = fit(values, lags=1)
+    cells = model.width
+    measured = np.corrcoef(lag_matrix(values, 1).T, component_scores(model, values)[1:].T)[:cells, cells:]
+    np.testing.assert_allclose(loading_correlations(model), measured, atol=0.01)
+
+
 def test_scores_follow_names_and_leave_incomplete_windows_empty():
     frame = pd.DataFrame(process_rows(300, 3), columns=["a", "b", "c"])
     model = fit(frame, method="classic", lags=1)

@@ -25,8 +25,13 @@ def explained_variance(model: Model) -> Floats:
 
 
 def loading_correlations(model: Model) -> Floats:
-    """The correlation in training of each cell of the window (rows) with each component (columns)."""
-    variances = np.linalg.inv(unpack_symmetric(model.precision)).diagonal() / (1 + PRECISION_FLOOR)
+    """The correlation in training of each cell of the window (rows) with each component (columns).
+
+    It is given as 0 for a wandering tag that the predictive method leaves out of T2.
+    """
+    variances = np.linalg.inv(unpack_symmetric(model.precision)).diagonal()
+    # A predictive precision also allows for noise and wandering, but its scales keep each variance within 1.
+    variances = variances / (1 + PRECISION_FLOOR) if model.method == "classic" else variances.clip(max=1)
     correlations: Floats = model.loadings * np.sqrt(model.eigenvalues / variances[:, None])
     return correlations
 
