@@ -13,6 +13,7 @@ from lagwatch.runtime.kernel.lanes import (
     nan_beyond,
     offset,
     prefetch,
+    splat,
     store,
 )
 from lagwatch.shared_format.model import LANES, MAX_MAGNITUDE
@@ -41,38 +42,54 @@ def is_lost(frame: Frame, row: int, tag: int) -> bool:
 
 @inline
 def admit(frame: Frame, values: Doubles, first: int, stop: int) -> bool:
-    """Whether any row is degraded. An unusable row empties the ring, so that no window ever spans it."""
-    head, filled, tainted, depth, any_degraded = frame.head, frame.filled, frame.tainted, frame.depth, False
+    """Whether any row is degraded."""
+    complete = _copy_rows(frame, values, stop - first)
+    frame.latest, codes = stop - 1, frame.codes
+    if complete and frame.filled == frame.depth and frame.tainted == frame.frozen_after == 0:
+        for row in range(first, stop):
+            codes[row] = OK
+        return False
+    any_degraded = False
     for row in range(first, stop):
-        head = (head if head > 0 else frame.slots) - 1
-        slot = offset(frame.ring, head * frame.tag_span)
-        missing = _copy_used(frame, offset(values, (row - first) * frame.columns), slot, stop - first > 1)
-        if missing > frame.max_missing or (frame.frozen_after > 0 and _is_frozen(frame, slot)):
-            code, filled, tainted = INVALID, 0, 0
-        elif missing + tainted == 0 and filled == depth:
-            code = OK
-        else:
-            filled, tainted = min(filled + 1, depth), depth if missing > 0 else max(tainted - 1, 0)
-            code = WARMING if filled < depth else DEGRADED if tainted > 0 else OK
-            any_degraded |= code == DEGRADED
-        frame.codes[row] = code
-    frame.head, frame.filled, frame.tainted, frame.latest = head, filled, tainted, stop - 1
+        codes[row] = code = _status(frame, sample_of(frame, row), complete)
+        any_degraded |= code == DEGRADED
     return any_degraded
 
 
 @inline
-def _copy_used(frame: Frame, row: Doubles, slot: Doubles, more_follow: bool) -> int:
-    tags, used, all_used = frame.tags, frame.used, frame.tags == frame.columns
-    tag = missing = 0
-    while tag < tags:
-        values = load_within(row, tag, tags) if all_used else gather_first(row, used, tag, tags - tag)
-        if more_follow:
-            prefetch(row, _CELLS_AHEAD + tag)
-        values = nan_beyond(values, MAX_MAGNITUDE)
-        missing += count_nan(values)
-        store(slot, tag, values)
-        tag += LANES
-    return missing
+def _copy_rows(frame: Frame, row: Doubles, count: int) -> bool:
+    """Whether they are all complete."""
+    ring, head, slots, span = frame.ring, frame.head, frame.slots, frame.tag_span
+    tags, columns, used, summed = frame.tags, frame.columns, frame.used, splat(0.0)
+    for _ in range(count):
+        head = (head if head > 0 else slots) - 1
+        slot, tag = offset(ring, head * span), 0
+        while tag < tags:
+            values = (
+                load_within(row, tag, tags) if tags == columns else gather_first(row, used, tag, tags - tag)
+            )
+            if count > 1:
+                prefetch(row, _CELLS_AHEAD + tag)
+            values = nan_beyond(values, MAX_MAGNITUDE)
+            store(slot, tag, values)
+            summed, tag = summed + values, tag + LANES
+        row = offset(row, columns)
+    frame.head = head
+    return bool(count_nan(summed) == 0)
+
+
+@inline
+def _status(frame: Frame, sample: Doubles, complete: bool) -> int:
+    """An unusable sample empties the ring, so that no window ever spans it."""
+    missing = 0
+    for tag in range(0, 0 if complete else frame.tags, LANES):
+        missing += count_nan(load(sample, tag))
+    if missing > frame.max_missing or (frame.frozen_after > 0 and _is_frozen(frame, sample)):
+        frame.filled = frame.tainted = 0
+        return INVALID
+    frame.filled = min(frame.filled + 1, frame.depth)
+    frame.tainted = frame.depth if missing > 0 else max(frame.tainted - 1, 0)
+    return WARMING if frame.filled < frame.depth else DEGRADED if frame.tainted > 0 else OK
 
 
 @inline
