@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 from lagwatch.runtime import Scorer
+from lagwatch.runtime.packing import pack
 from lagwatch.shared_format.window import lag_matrix, unpack_symmetric
+from lagwatch.trainer import fit
 from tests.support.models import make_model, process_rows
 
 
@@ -56,3 +58,25 @@ def test_batch_diagnosis_equals_live_diagnosis(flagged_only):
         else:
             np.testing.assert_allclose(batch.contributions[row], live.contributions(), rtol=1e-10)
             np.testing.assert_allclose(batch.expected[row], live.expected(), rtol=1e-12)
+
+
+def assert_batch_ends_as_live(model, rows):
+    batch, live = Scorer(model).diagnose(rows), Scorer(model)
+    live.step_through(rows)
+    np.testing.assert_allclose(batch.contributions[-1], live.contributions(), rtol=1e-9)
+    np.testing.assert_allclose(batch.expected[-1], live.expected(), rtol=1e-11)
+
+
+@pytest.mark.parametrize(("tags", "lags", "implied"), [(7, 2, 0), (16, 0, 16), (27, 3, 24), (17, 4, 16)])
+def test_a_trained_model_takes_its_newest_gradients_from_the_errors(tags, lags, implied):
+    model, rows = fit(process_rows(3000, tags), lags=lags), process_rows(203, tags, seed=1)
+    assert pack(model).block_diagnosis_fields["implied_cells"] == implied
+    assert_batch_ends_as_live(model, rows)
+    rows[-2:, 3] = np.nan
+    assert_batch_ends_as_live(model, rows)
+
+
+def test_error_weights_that_are_no_factor_of_the_precision_are_not_used_for_blame():
+    weights = make_model(17, method="predictive").error_weights
+    model = make_model(17, method="predictive", error_weights=weights * 1.000001)
+    assert_batch_ends_as_live(model, process_rows(50, 17, seed=1))

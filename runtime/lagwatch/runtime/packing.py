@@ -16,6 +16,8 @@ from lagwatch.shared_format.window import unpack_symmetric
 
 Fields = dict[str, int | float | NDArray[Any]]
 
+_ROUNDING = 1e-10  # of a correlation
+
 
 def _plan_fields(model: Model) -> Fields:
     planned, cells = plan(model.cycle, model.parts), model.width // model.parts
@@ -127,8 +129,29 @@ class PackedModel:
     @cached_property
     def block_diagnosis_fields(self) -> Fields:
         """By far the largest, and a gateway never needs them."""
-        weights, bias = self._table(unpack_symmetric(self.model.precision))
-        return {"blame_weights": self._with_blends(weights), "blame_bias": bias, "blame_span": len(bias)}
+        precision = unpack_symmetric(self.model.precision)
+        implied = _implied_weights(self.model, precision)
+        weights, bias = self._table(precision[:, len(implied) :])
+        return {
+            "implied_cells": len(implied),
+            "implied_weights": as_strips(implied),
+            "blame_weights": self._with_blends(weights),
+            "blame_bias": bias,
+            "blame_span": padded(len(precision)),
+        }
+
+
+def _implied_weights(model: Model, precision: Floats) -> Floats:
+    """The triangle that turns the error weights into the precision's first columns, in whole strips.
+
+    The trainer's error weights are the first columns of the precision's Cholesky factor. The format does not
+    demand that, so the triangle of any other model is empty.
+    """
+    cells = model.error_weights.shape[1] // LANES * LANES
+    factor, sizes = model.error_weights[:, :cells], np.sqrt(np.abs(precision.diagonal()))
+    triangle = np.triu(factor[:cells].T)
+    misfit = np.abs(factor @ triangle - precision[:, :cells])
+    return triangle if (misfit <= _ROUNDING * np.outer(sizes, sizes[:cells])).all() else triangle[:0, :0]
 
 
 # An entry keeps its model alive, so no other model can have that id meanwhile.

@@ -80,8 +80,8 @@ class Workspace:
             self._bind(self.packed.diagnosis_fields)
             if self._cycles:
                 self._bind(self.packed.block_diagnosis_fields)
-                span = max(frame.y_span, frame.blame_span)
-                self._bind({"products": aligned_zeros(self._cycles * frame.product_count * span + LANES)})
+                cells = self._cycles * frame.product_count * frame.blame_span
+                self._bind({"blame_products": aligned_zeros(cells + LANES)})
             for name in ("blame_squares", "blame_corrected", "gradient"):
                 self._bind({name: aligned_zeros(padded(frame.width) + LANES)})
         frame.contributions, frame.expected = contributions.ctypes.data, expected.ctypes.data

@@ -23,7 +23,7 @@ from lagwatch.trainer.false_alarms import (
 )
 from lagwatch.trainer.fitted import Fitted
 from lagwatch.trainer.guards import data_warnings
-from lagwatch.trainer.pca import PRECISION_FLOOR, floored_inverse
+from lagwatch.trainer.pca import floored_inverse
 from lagwatch.trainer.preparation import Prepared
 from lagwatch.trainer.self_test import NO_SELF_TEST, with_self_test
 from lagwatch.trainer.settings import Settings
@@ -57,7 +57,7 @@ def assemble(prepared: Prepared, fitted: Fitted, settings: Settings) -> Model:
         spectrum=fitted.spectrum,
         error_weights=no_weights if fitted.error_weights is None else fitted.error_weights,
         drift_weights=no_weights if fitted.drift_weights is None else fitted.drift_weights,
-        precision=pack_symmetric(floored_inverse(fitted.covariance, PRECISION_FLOOR)),
+        precision=pack_symmetric(floored_inverse(fitted.covariance, fitted.precision_floor)),
         smoothing=fitted.smoothing,
         limits=Limits(t2=float(fitted.limits.t2), spe=float(fitted.limits.spe)),
         alarm=alarm_settings(fitted.held_out_levels, settings),

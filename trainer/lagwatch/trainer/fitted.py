@@ -18,13 +18,14 @@ class Fitted:
     loadings: Floats
     eigenvalues: Floats
     spectrum: Floats
-    covariance: Floats  # of z; its inverse, with a floor, blames tags and estimates lost ones
+    covariance: Floats  # of z; its inverse blames tags and estimates lost ones
     limits: Limits
     held_out_t2: Floats  # out-of-fold statistics in time order, as the runtime would report them
     held_out_spe: Floats
     choices: dict[str, str]
     warnings: tuple[str, ...] = ()
     flaws: tuple[str, ...] = ()  # warnings that make the verdict poor
+    precision_floor: float = 0.0  # for a covariance that holds no noise floor of its own
     instability: float = 1.0  # an out-of-fold limit over the in-sample one
     upsets: tuple[Integers, ...] = ()  # the rows of each event that was set aside
     error_weights: Floats | None = None

@@ -4,35 +4,14 @@ import math
 
 from lagwatch.runtime.kernel.frame import Doubles, Frame
 from lagwatch.runtime.kernel.jit import inline
-from lagwatch.runtime.kernel.lanes import load, load_first, offset, splat, store, total
+from lagwatch.runtime.kernel.lanes import load, offset, splat, store
 from lagwatch.runtime.kernel.ring import DEGRADED
 from lagwatch.runtime.kernel.window import window_of
 from lagwatch.shared_format.model import LANES
 
 
 @inline
-def times_precision(frame: Frame, z: Doubles, gradient: Doubles) -> None:
-    """For one row, fetching the matrix is the cost. Its stored half serves as both halves."""
-    line = frame.precision
-    for cell in range(frame.width):
-        value, across, start = splat(z[cell]), splat(0.0), 0
-        if cell % LANES == 0:
-            store(gradient, cell, across)
-        while start + LANES <= cell:
-            weights = load(line, start)
-            across = across + weights * load(z, start)
-            store(gradient, start, load(gradient, start) + weights * value)
-            start += LANES
-        weights = load_first(line, start, cell - start)
-        own = total(across + weights * load(z, start)) + line[cell] * z[cell]
-        store(gradient, start, load(gradient, start) + weights * value)
-        gradient[cell] = own
-        line = offset(line, cell + 1)
-
-
-@inline
 def write_blame(frame: Frame, row: int, gradient: Doubles, drift: Doubles, out_row: int) -> None:
-    """`gradient` is the precision times the row's standardised window."""
     tags, depth, roots, window = frame.tags, frame.depth, frame.blame_roots, window_of(frame, row)
     squares, corrected = frame.blame_squares, frame.blame_corrected
     for tag in range(0, tags, LANES):

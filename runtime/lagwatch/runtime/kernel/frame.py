@@ -113,7 +113,7 @@ class Frame(ctypes.Structure):
     # One block of rows
     series: Doubles  # (slots, tags), and room to read on at both ends
     operands: Doubles  # (product_count, cycles, part_span)
-    products: Doubles  # for each cycle, (product_count, the table's span)
+    products: Doubles  # for each cycle, (product_count, y_span)
     result_places: Int64s  # among the products
     backwards: int  # how the latest live sample went through the weights
     phases_multiplied: int  # of the live cycle
@@ -146,9 +146,12 @@ class Frame(ctypes.Structure):
     gap_fill: Doubles
 
     # Diagnosis
-    blame_weights: Doubles  # the precision, as strips of (strip_cells, blame_span); for a block only
+    implied_cells: int  # the first cells of a block's gradients, which follow from its errors
+    implied_weights: Doubles  # strips of (implied_cells, implied_cells)
+    blame_weights: Doubles  # the precision's other columns, as strips of strip_cells; for a block only
     blame_bias: Doubles
     blame_span: int
+    blame_products: Doubles  # for each cycle, (product_count, blame_span)
     blame_roots: Doubles  # (depth, depth, tag_span)
     gradient: Doubles
     blame_squares: Doubles

@@ -10,9 +10,10 @@ from functools import cache
 from numba import types
 
 from lagwatch.runtime.kernel.alarm import write_alarms
-from lagwatch.runtime.kernel.blame import times_precision, write_blame
+from lagwatch.runtime.kernel.blame import write_blame
 from lagwatch.runtime.kernel.estimation import estimate_block, estimate_live
 from lagwatch.runtime.kernel.frame import Doubles, Frame, frame_at
+from lagwatch.runtime.kernel.gradient import gradient_of, times_precision, write_gradients
 from lagwatch.runtime.kernel.jit import entry_point, inline, subroutine
 from lagwatch.runtime.kernel.lanes import doubles_at, offset, offset_bytes
 from lagwatch.runtime.kernel.products import (
@@ -21,7 +22,6 @@ from lagwatch.runtime.kernel.products import (
     mix_operands,
     multiply_block,
     multiply_live,
-    result_of,
 )
 from lagwatch.runtime.kernel.ring import admit, is_scored
 from lagwatch.runtime.kernel.statistics import write_statistics
@@ -33,7 +33,7 @@ _NEAR_CELLS = 2048  # a third to a half of a first-level cache
 
 @inline
 def _weights(frame: Frame) -> Table:
-    return Table(frame.weights, frame.bias, frame.y_columns, frame.y_span)
+    return Table(frame.weights, frame.bias, frame.y_columns, frame.y_span, frame.products)
 
 
 @inline
@@ -103,7 +103,7 @@ def _move_results(frame: Frame, rows: int) -> None:
 
 @subroutine
 def _explain_block(frame: Frame, base: int, first: int, stop: int, explain: int) -> None:
-    precision, multiplied = Table(frame.blame_weights, frame.blame_bias, frame.width, frame.blame_span), False
+    multiplied = False
     for row in range(first, stop):
         out, flagged = base + row, frame.row_exceeds[row] or frame.row_alarm[row]
         if not (is_scored(frame.codes[row]) and (flagged or explain == EXPLAIN_ALL)):
@@ -111,12 +111,9 @@ def _explain_block(frame: Frame, base: int, first: int, stop: int, explain: int)
                 frame.contributions[cell] = frame.expected[cell] = math.nan
             continue
         if not multiplied:
-            multiply_block(frame, precision, stop, frame.series)
-            add_estimates(frame, precision, row, stop)
+            write_gradients(frame, _weights(frame), row, stop)
             multiplied = True
-        write_blame(
-            frame, row, result_of(frame, precision, row), offset(frame.row_drifts, row * frame.tag_span), out
-        )
+        write_blame(frame, row, gradient_of(frame, row), offset(frame.row_drifts, row * frame.tag_span), out)
 
 
 def _explain_latest(address: int) -> bool:

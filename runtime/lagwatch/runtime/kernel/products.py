@@ -20,12 +20,29 @@ class Table(NamedTuple):
     bias: Doubles
     columns: int
     span: int
+    products: Doubles  # for each cycle, (product_count, span)
 
 
 @inline
 def result_of(frame: Frame, table: Table, row: int) -> Doubles:
     """It takes the place of the pivot's product, which no other row uses."""
-    return offset(frame.products, frame.result_places[row] * table.span)
+    return offset(table.products, frame.result_places[row] * table.span)
+
+
+@inline
+def results_at(frame: Frame, table: Table, phase: int) -> Rows:
+    return _products(frame, table, frame.result_places[phase])
+
+
+@inline
+def _products(frame: Frame, table: Table, product: int) -> Rows:
+    """One for each cycle."""
+    return Rows(offset(table.products, product * table.span), frame.product_count * table.span)
+
+
+@inline
+def cycles_before(frame: Frame, stop: int) -> int:
+    return (stop + frame.cycle - 1) // frame.cycle
 
 
 @inline
@@ -57,9 +74,8 @@ def _mix(frame: Frame, phase: int, product: int, first_cycle: int, cycles: int) 
 @inline
 def _add_up(frame: Frame, table: Table, phase: int, cycles: int) -> None:
     terms = Terms(frame.uses, frame.ones, phase * frame.parts, (phase + 1) * frame.parts, table.span, LANES)
-    stride = frame.product_count * table.span
-    results = Rows(result_of(frame, table, phase), stride)
-    combine(table.bias, terms, Rows(frame.products, stride), cycles, table.span, results)
+    results = results_at(frame, table, phase)
+    combine(table.bias, terms, _products(frame, table, 0), cycles, table.columns, results)
 
 
 @inline
@@ -68,7 +84,7 @@ def multiply_live(frame: Frame, table: Table, phase: int) -> None:
     frame.backwards = not frame.backwards
     if frame.parts == 1:
         matrix = _matrix(frame, table, 0, 0)
-        project_blends(0, Rows(frame.series, 0), matrix, Rows(frame.products, 0), frame.backwards)
+        project_blends(0, Rows(frame.series, 0), matrix, Rows(table.products, 0), frame.backwards)
     else:
         _multiply_new_products(frame, table, phase)
     _add_up(frame, table, phase, 1)
@@ -83,7 +99,7 @@ def _multiply_new_products(frame: Frame, table: Table, present: int) -> None:
             _mix(frame, phase, product, 0, 1)
         operands, target = (
             _operands(frame, first, 0),
-            Rows(offset(frame.products, first * table.span), table.span),
+            Rows(offset(table.products, first * table.span), table.span),
         )
         project_blends(
             frame.live_kinds[phase], operands, _matrix(frame, table, 0, 0), target, frame.backwards
@@ -103,7 +119,7 @@ def mix_operands(frame: Frame, first_cycle: int, cycles: int) -> None:
 @subroutine
 def multiply_block(frame: Frame, table: Table, stop: int, wanted: Doubles) -> None:
     """`wanted` is memory to fetch meanwhile."""
-    cycles = (stop + frame.cycle - 1) // frame.cycle
+    cycles = cycles_before(frame, stop)
     for phase in range(frame.cycle):
         windows = windows_from(frame, phase, frame.cycle)
         for product in range(frame.first_products[phase], frame.first_products[phase + 1]):
@@ -112,7 +128,7 @@ def multiply_block(frame: Frame, table: Table, stop: int, wanted: Doubles) -> No
                 part = frame.term_parts[frame.first_terms[product]]
                 operands = Rows(offset(windows.values, part * frame.part_cells), windows.stride)
             matrix = _matrix(frame, table, frame.blend_places[product], frame.blend_places[product + 1])
-            target = Rows(offset(frame.products, product * table.span), frame.product_count * table.span)
+            target = _products(frame, table, product)
             wanted = project_block(operands, cycles, matrix, target, wanted)
         _add_up(frame, table, phase, cycles)
 
@@ -127,4 +143,4 @@ def add_estimates(frame: Frame, table: Table, first: int, stop: int) -> None:
             for gap in range(row * frame.gap_span, end, MOST_TERMS):
                 last = min(gap + MOST_TERMS, end)
                 terms = Terms(frame.row_gaps, frame.row_estimates, gap, last, LANES, step)
-                combine(result, terms, weights, 1, table.span, Rows(result, 0))
+                combine(result, terms, weights, 1, table.columns, Rows(result, 0))

@@ -16,6 +16,7 @@ from lagwatch.trainer.data import TrainingData, spread_sample
 from lagwatch.trainer.fitted import Fitted
 from lagwatch.trainer.folds import Fold, Folds, judged_windows, make_folds
 from lagwatch.trainer.limits import held_out_limit
+from lagwatch.trainer.pca import PRECISION_FLOOR
 from lagwatch.trainer.settings import LimitRule, Settings
 from lagwatch.trainer.swings import SLOW, count_swings, slow_movement_warnings
 
@@ -67,6 +68,7 @@ def fit_monitor(data: TrainingData, lags: int, settings: Settings) -> tuple[Fitt
         eigenvalues=whole.pca.eigenvalues(components),
         spectrum=whole.pca.spectrum,
         covariance=whole.covariance,
+        precision_floor=PRECISION_FLOOR,
         limits=Limits(t2=t2, spe=spe),
         held_out_t2=held_out[0],
         held_out_spe=held_out[1],
