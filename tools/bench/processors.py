@@ -14,7 +14,7 @@ from bench.scoring import SIZES, classic_model, stepping
 from lagwatch.runtime import Scorer
 from lagwatch.runtime.kernel.lanes import doubles_at, load, splat, total
 from lagwatch.runtime.kernel.plan import plan
-from lagwatch.runtime.kernel.projection import project_block, whole_matrix
+from lagwatch.runtime.kernel.projection import EXACT, project_block, whole_matrix
 from lagwatch.runtime.kernel.views import Rows
 from lagwatch.runtime.strips import aligned_zeros
 from lagwatch.shared_format.model import LANES

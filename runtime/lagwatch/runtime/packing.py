@@ -7,8 +7,9 @@ from weakref import WeakValueDictionary
 import numpy as np
 from numpy.typing import NDArray
 
+from lagwatch.runtime.kernel.gradient import BAND
 from lagwatch.runtime.kernel.plan import LIVE_BLENDS, plan
-from lagwatch.runtime.strips import aligned_zeros, as_strips, pad, padded
+from lagwatch.runtime.strips import aligned_zeros, as_bands, as_strips, pad, padded
 from lagwatch.shared_format import Model, ModelError
 from lagwatch.shared_format.arrays import Floats
 from lagwatch.shared_format.model import LANES
@@ -125,6 +126,10 @@ class PackedModel:
         except np.linalg.LinAlgError as error:
             raise ModelError("precision is not positive definite") from error
         return {"blame_roots": pad(lower.T)}
+
+    @cached_property
+    def live_diagnosis_fields(self) -> Fields:
+        return {"precision_bands": as_bands(self.model.precision, self.model.width, BAND)}
 
     @cached_property
     def block_diagnosis_fields(self) -> Fields:

@@ -36,3 +36,18 @@ def as_strips(matrix: Floats) -> Floats:
     for strip, part in zip(result, columns, strict=True):
         strip[:, : part.shape[1]] = part
     return result
+
+
+def as_bands(triangle: Floats, size: int, lines: int) -> Floats:
+    """A packed lower triangle with half its diagonal, as one stream: by band, by strip, by line."""
+    firsts = range(0, size, lines)
+    result, done = aligned_zeros(sum(first // LANES + 1 for first in firsts), lines, LANES), 0
+    for first in firsts:
+        band = np.zeros((lines, padded(first + 1)))
+        for line in range(first, min(first + lines, size)):
+            band[line - first, : line + 1] = triangle[line * (line + 1) // 2 :][: line + 1]
+            band[line - first, line] /= 2
+        strips = band.reshape(lines, -1, LANES).swapaxes(0, 1)
+        result[done : done + len(strips)] = strips
+        done += len(strips)
+    return result

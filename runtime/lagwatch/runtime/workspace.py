@@ -82,6 +82,8 @@ class Workspace:
                 self._bind(self.packed.block_diagnosis_fields)
                 cells = self._cycles * frame.product_count * frame.blame_span
                 self._bind({"blame_products": aligned_zeros(cells + LANES)})
+            else:
+                self._bind(self.packed.live_diagnosis_fields)
             for name in ("blame_squares", "blame_corrected", "gradient"):
                 self._bind({name: aligned_zeros(padded(frame.width) + LANES)})
         frame.contributions, frame.expected = contributions.ctypes.data, expected.ctypes.data

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from lagwatch.runtime.kernel.frame import Doubles, Frame
 from lagwatch.runtime.kernel.jit import inline, subroutine
 from lagwatch.runtime.kernel.lanes import count_nan, load, offset, splat, store
-from lagwatch.runtime.kernel.projection import project_block, project_row, whole_matrix
+from lagwatch.runtime.kernel.projection import EXACT, project_block, project_row, whole_matrix
 from lagwatch.runtime.kernel.ring import DEGRADED, sample_of
 from lagwatch.runtime.kernel.views import Matrix, Rows, row_of, strips_of
 from lagwatch.runtime.kernel.window import windows_from
@@ -20,7 +20,7 @@ def _project_one(source: Rows, _rows: int, matrix: Matrix, target: Rows) -> None
 
 @inline
 def _project_many(source: Rows, rows: int, matrix: Matrix, target: Rows) -> None:
-    project_block(source, rows, matrix, target, source.values)
+    project_block(EXACT, source, rows, matrix, target, source.values)
 
 
 def _estimator(project: Callable[[Rows, int, Matrix, Rows], None]) -> Callable[[Frame, int, int], None]:

@@ -146,6 +146,7 @@ class Frame(ctypes.Structure):
     gap_fill: Doubles
 
     # Diagnosis
+    precision_bands: Doubles  # see `strips.as_bands`; for a live sample only
     implied_cells: int  # the first cells of a block's gradients, which follow from its errors
     implied_weights: Doubles  # strips of (implied_cells, implied_cells)
     blame_weights: Doubles  # the precision's other columns, as strips of strip_cells; for a block only

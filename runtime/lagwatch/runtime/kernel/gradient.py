@@ -2,7 +2,7 @@
 
 from lagwatch.runtime.kernel.frame import Doubles, Frame
 from lagwatch.runtime.kernel.jit import inline
-from lagwatch.runtime.kernel.lanes import load, load_within, offset, splat, store, total
+from lagwatch.runtime.kernel.lanes import Lanes, load, multiply_add, offset, splat, store, total
 from lagwatch.runtime.kernel.products import (
     Table,
     add_estimates,
@@ -11,37 +11,45 @@ from lagwatch.runtime.kernel.products import (
     result_of,
     results_at,
 )
-from lagwatch.runtime.kernel.projection import project_block, whole_matrix
+from lagwatch.runtime.kernel.projection import FUSED, project_block, whole_matrix
 from lagwatch.runtime.kernel.views import Rows
 from lagwatch.shared_format.model import LANES
+
+BAND = 4  # lines of the precision that share the traffic of the gradient
 
 
 @inline
 def times_precision(frame: Frame, z: Doubles, gradient: Doubles) -> None:
-    """For one row, fetching the matrix is the cost. Its stored half serves as both halves."""
-    line, width = frame.precision, frame.width
-    for start in range(0, width, LANES):
+    """For one row, fetching the matrix is the cost. Its lower half serves as both halves."""
+    weights = frame.precision_bands
+    for start in range(0, frame.width, LANES):
         store(gradient, start, splat(0.0))
-    # Two lines at a time share the traffic of the gradient. An odd last one pairs with the window's padding.
-    for cell in range(0, width, 2):
-        below = offset(line, cell + 1) if cell + 1 < width else line
-        value, next_value = splat(z[cell]), splat(z[cell + 1])
-        across, next_across, start = splat(0.0), splat(0.0), 0
+    for cell in range(0, frame.width, BAND):
+        values = splat(z[cell]), splat(z[cell + 1]), splat(z[cell + 2]), splat(z[cell + 3])
+        a, b, c, d, start = splat(0.0), splat(0.0), splat(0.0), splat(0.0), 0
         while start <= cell:
-            upper, lower = load_within(line, start, cell), load_within(below, start, cell + 1)
-            across, next_across = across + upper * load(z, start), next_across + lower * load(z, start)
-            store(gradient, start, load(gradient, start) + (upper * value + lower * next_value))
-            start += LANES
-        gradient[cell] += total(across) + line[cell] * z[cell]
-        if cell + 1 < width:
-            gradient[cell + 1] = total(next_across) + below[cell + 1] * z[cell + 1]
-        line = offset(below, cell + 2)
+            strip, down = load(z, start), load(gradient, start)
+            a, down = _both_ways(load(weights, 0), strip, values[0], a, down)
+            b, down = _both_ways(load(weights, LANES), strip, values[1], b, down)
+            c, down = _both_ways(load(weights, 2 * LANES), strip, values[2], c, down)
+            d, down = _both_ways(load(weights, 3 * LANES), strip, values[3], d, down)
+            store(gradient, start, down)
+            weights, start = offset(weights, BAND * LANES), start + LANES
+        gradient[cell] += total(a)
+        gradient[cell + 1] += total(b)
+        gradient[cell + 2] += total(c)
+        gradient[cell + 3] += total(d)
+
+
+@inline
+def _both_ways(weights: Lanes, strip: Lanes, value: Lanes, across: Lanes, down: Lanes) -> tuple[Lanes, Lanes]:
+    return multiply_add(weights, strip, across), multiply_add(weights, value, down)
 
 
 @inline
 def _precision(frame: Frame) -> Table:
     columns, products = frame.width - frame.implied_cells, offset(frame.blame_products, frame.implied_cells)
-    return Table(frame.blame_weights, frame.blame_bias, columns, frame.blame_span, products)
+    return Table(frame.blame_weights, frame.blame_bias, columns, frame.blame_span, FUSED, products)
 
 
 @inline
@@ -62,4 +70,4 @@ def write_gradients(frame: Frame, scored: Table, first: int, stop: int) -> None:
                 offset(frame.implied_weights, start * frame.implied_cells), start + LANES, LANES
             )
             target = Rows(offset(rest.values, start - frame.implied_cells), rest.stride)
-            project_block(errors, cycles_before(frame, stop), strip, target, y.values)
+            project_block(FUSED, errors, cycles_before(frame, stop), strip, target, y.values)

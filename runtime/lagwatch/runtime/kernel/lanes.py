@@ -190,6 +190,14 @@ def count_changed(builder: Builder, left: Value, right: Value) -> Value:
     return _count(builder, builder.fcmp_ordered("!=", left, right))
 
 
+def emit_multiply_add(builder: Builder, left: Value, right: Value, addend: Value) -> Value:
+    """Fused where the CPU can, so its last bit varies. For diagnosis alone."""
+    return _call(builder, f"llvm.fmuladd.v{left.type.count}f64", left.type, left, right, addend)
+
+
+multiply_add = emits(_lanes(_lanes, _lanes, _lanes))(emit_multiply_add)
+
+
 @emits(_lanes(_lanes, _lanes))
 def at_most(builder: Builder, vector: Value, bound: Value) -> Value:
     return _pick(builder, "<", vector, bound)

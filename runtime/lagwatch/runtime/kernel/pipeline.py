@@ -23,6 +23,7 @@ from lagwatch.runtime.kernel.products import (
     multiply_block,
     multiply_live,
 )
+from lagwatch.runtime.kernel.projection import EXACT
 from lagwatch.runtime.kernel.ring import admit, is_scored
 from lagwatch.runtime.kernel.statistics import write_statistics
 from lagwatch.runtime.kernel.window import centre, standardise
@@ -33,7 +34,7 @@ _NEAR_CELLS = 2048  # a third to a half of a first-level cache
 
 @inline
 def _weights(frame: Frame) -> Table:
-    return Table(frame.weights, frame.bias, frame.y_columns, frame.y_span, frame.products)
+    return Table(frame.weights, frame.bias, frame.y_columns, frame.y_span, EXACT, frame.products)
 
 
 @inline

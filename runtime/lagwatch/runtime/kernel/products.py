@@ -20,6 +20,7 @@ class Table(NamedTuple):
     bias: Doubles
     columns: int
     span: int
+    kind: int  # of tile, for a block
     products: Doubles  # for each cycle, (product_count, span)
 
 
@@ -129,7 +130,7 @@ def multiply_block(frame: Frame, table: Table, stop: int, wanted: Doubles) -> No
                 operands = Rows(offset(windows.values, part * frame.part_cells), windows.stride)
             matrix = _matrix(frame, table, frame.blend_places[product], frame.blend_places[product + 1])
             target = _products(frame, table, product)
-            wanted = project_block(operands, cycles, matrix, target, wanted)
+            wanted = project_block(table.kind, operands, cycles, matrix, target, wanted)
         _add_up(frame, table, phase, cycles)
 
 

@@ -5,13 +5,16 @@ from lagwatch.runtime.kernel.jit import inline, subroutine
 from lagwatch.runtime.kernel.lanes import offset
 from lagwatch.runtime.kernel.plan import LIVE_BLENDS
 from lagwatch.runtime.kernel.shapes import BLOCK, LIVE_SUMS
-from lagwatch.runtime.kernel.tiles import tile_family
+from lagwatch.runtime.kernel.tiles import Kind, tile_family
 from lagwatch.runtime.kernel.views import Matrix, Rows, row_of, strips_of
 from lagwatch.shared_format.model import LANES
 
+EXACT, FUSED = range(2)  # the kinds of block tile
 _LIVE_WIDTHS = tuple(max(LIVE_SUMS // len(blends), 1) for blends in LIVE_BLENDS)
-_live_tile = tile_family(list(zip(LIVE_BLENDS, _LIVE_WIDTHS, strict=True)), for_blocks=False)
-_block_tile = tile_family([([(0,)] * BLOCK.rows, BLOCK.strips)], for_blocks=True)
+_live_tile = tile_family(list(map(Kind, LIVE_BLENDS, _LIVE_WIDTHS)), for_blocks=False)
+_block_tile = tile_family(
+    [Kind([(0,)] * BLOCK.rows, BLOCK.strips, fused) for fused in (False, True)], for_blocks=True
+)
 
 
 @inline
@@ -53,7 +56,9 @@ def project_row(source: Doubles, matrix: Matrix, target: Doubles) -> None:
 
 
 @subroutine
-def project_block(source: Rows, rows: int, matrix: Matrix, target: Rows, wanted: Doubles) -> Doubles:
+def project_block(
+    kind: int, source: Rows, rows: int, matrix: Matrix, target: Rows, wanted: Doubles
+) -> Doubles:
     """Source and target must have room for `rows` rounded up to whole tiles.
 
     The tiles leave memory idle, so they fetch what lies at `wanted`. Returns how far they got.
@@ -64,7 +69,7 @@ def project_block(source: Rows, rows: int, matrix: Matrix, target: Rows, wanted:
         while row < rows:
             panel = _panel(matrix, done, width, done + width + tiles % BLOCK.strips)
             corner = Rows(offset(target.values, row * target.stride + done * LANES), target.stride)
-            _block_tile(0, Rows(row_of(source, row), source.stride), panel, corner, wanted)
+            _block_tile(kind, Rows(row_of(source, row), source.stride), panel, corner, wanted)
             wanted = offset(wanted, matrix.cells)
             row, tiles = row + BLOCK.rows, tiles + 1
         done += width

@@ -6,7 +6,7 @@ Tiles spread across output columns and rows, never along a sum, so their shape n
 from collections.abc import Sequence
 from functools import reduce
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from numba import types
 from numba.core import cgutils
@@ -18,6 +18,7 @@ from lagwatch.runtime.kernel.lanes import (
     Builder,
     Value,
     emit_load,
+    emit_multiply_add,
     emit_prefetch,
     emit_resized,
     emit_splat,
@@ -29,8 +30,13 @@ from lagwatch.runtime.kernel.views import MATRIX, ROWS
 from lagwatch.shared_format.model import LANES
 
 
-def tile_family(kinds: Sequence[tuple[Sequence[Blend], int]], *, for_blocks: bool) -> Any:
-    """Each kind gives the blend of weights for each of its rows, and its greatest width in strips."""
+class Kind(NamedTuple):
+    blends: Sequence[Blend]  # of weights, for each row
+    widest: int  # in strips
+    fused: bool = False  # faster on most CPUs, but without the same bits on all
+
+
+def tile_family(kinds: Sequence[Kind], *, for_blocks: bool) -> Any:
     # A block waits for arithmetic, so it skips a last half strip that holds only padding.
     half = [LANES // 2] if for_blocks else []
 
@@ -39,20 +45,20 @@ def tile_family(kinds: Sequence[tuple[Sequence[Blend], int]], *, for_blocks: boo
         builder: Builder, kind: Value, source: Value, panel: Value, target: Value, wanted: Value
     ) -> None:
         fetched = wanted if for_blocks else None
-        for number, (blends, widest) in enumerate(kinds):
+        for number, chosen in enumerate(kinds):
             with builder.if_then(builder.icmp_signed("==", kind, kind.type(number))):
-                for fewer, columns in pairwise([0, *half, *range(LANES, widest * LANES + 1, LANES)]):
+                for fewer, columns in pairwise([0, *half, *range(LANES, chosen.widest * LANES + 1, LANES)]):
                     over = builder.icmp_signed(">", panel.columns, kind.type(fewer))
                     fits = builder.icmp_signed("<=", panel.columns, kind.type(columns))
                     with builder.if_then(builder.and_(over, fits)):
-                        _emit_tile(builder, blends, columns, source, panel, target, fetched)
+                        _emit_tile(builder, chosen, columns, source, panel, target, fetched)
 
     return tile
 
 
 def _emit_tile(
     builder: Builder,
-    blends: Sequence[Blend],
+    kind: Kind,
     columns: int,
     source: Value,
     panel: Value,
@@ -60,7 +66,12 @@ def _emit_tile(
     wanted: Value | None,
 ) -> None:
     integer, lanes = panel.cells.type, min(columns, LANES)
-    width = columns // lanes
+    width, blends = columns // lanes, kind.blends
+
+    def emit_sum(left: Value, right: Value, addend: Value) -> Value:
+        if kind.fused:
+            return emit_multiply_add(builder, left, right, addend)
+        return builder.fadd(addend, builder.fmul(left, right))
 
     def place(count: int, stride: Value, extra: Value) -> Value:
         return builder.add(builder.mul(integer(count), stride), extra)
@@ -86,8 +97,7 @@ def _emit_tile(
             value = builder.load(builder.gep(source.values, [place(row, source.stride, cell)]))
             values = emit_resized(builder, emit_splat(builder, value), lanes)
             for strip, column in enumerate(weights[blend]):
-                product = builder.fmul(values, column)
-                builder.store(builder.fadd(builder.load(sums[row, strip]), product), sums[row, strip])
+                builder.store(emit_sum(values, column, builder.load(sums[row, strip])), sums[row, strip])
     for row, strip in corners:
         at = place(row, target.stride, integer(strip * LANES))
         emit_store(builder, target.values, at, emit_resized(builder, builder.load(sums[row, strip]), LANES))
