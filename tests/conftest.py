@@ -17,6 +17,11 @@ def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail each test that would be skipped")
 
 
+def pytest_collection_modifyitems(items):
+    """Tests with a time limit of their own are long. Started last, they would leave the other cores idle."""
+    items.sort(key=lambda item: item.get_closest_marker("timeout") is None)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield

@@ -33,7 +33,7 @@ def from_git(_folder):
 def test_the_base_install_scores_live(source, tmp_path, lagwatch):
     run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
     pip, installed = tmp_path / "venv/bin/pip", tmp_path / "venv/bin/lagwatch"
-    run(pip, "install", *source(tmp_path), cwd=tmp_path)
+    run(pip, "install", "--no-compile", *source(tmp_path), cwd=tmp_path)
     packages = json.loads(run(pip, "list", "--format", "json", cwd=tmp_path).stdout)
     assert not TRAINER_LIBRARIES & {package["name"].lower() for package in packages}
 
