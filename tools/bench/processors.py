@@ -32,7 +32,12 @@ def _multiply(address: int, rows: int, cells: int, strips: int) -> None:
     memory = doubles_at(address)
     for _ in range(_REPEATS):
         project_block(
-            EXACT, Rows(memory, 0), rows, whole_matrix(memory, cells, strips * LANES), Rows(memory, 0), memory
+            EXACT,
+            Rows(memory, 0),
+            rows,
+            whole_matrix(memory, cells, strips * LANES),
+            Rows(memory, 0),
+            Rows(memory, 0),
         )
 
 

@@ -20,7 +20,7 @@ def _project_one(source: Rows, _rows: int, matrix: Matrix, target: Rows) -> None
 
 @inline
 def _project_many(source: Rows, rows: int, matrix: Matrix, target: Rows) -> None:
-    project_block(EXACT, source, rows, matrix, target, source.values)
+    project_block(EXACT, source, rows, matrix, target, Rows(source.values, 0))
 
 
 def _estimator(project: Callable[[Rows, int, Matrix, Rows], None]) -> Callable[[Frame, int, int], None]:

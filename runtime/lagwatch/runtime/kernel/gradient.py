@@ -60,7 +60,7 @@ def gradient_of(frame: Frame, row: int) -> Doubles:
 @inline
 def write_gradients(frame: Frame, scored: Table, first: int, stop: int) -> None:
     """For a block. The newest sample's cells need only the errors in `scored`, times a triangle."""
-    multiply_block(frame, _precision(frame), stop, frame.series)
+    multiply_block(frame, _precision(frame), stop, Rows(frame.series, 0))
     add_estimates(frame, _precision(frame), first, stop)
     for phase in range(frame.cycle):
         y, rest = results_at(frame, scored, phase), results_at(frame, _precision(frame), phase)
@@ -70,4 +70,4 @@ def write_gradients(frame: Frame, scored: Table, first: int, stop: int) -> None:
                 offset(frame.implied_weights, start * frame.implied_cells), start + LANES, LANES
             )
             target = Rows(offset(rest.values, start - frame.implied_cells), rest.stride)
-            project_block(FUSED, errors, cycles_before(frame, stop), strip, target, y.values)
+            project_block(FUSED, errors, cycles_before(frame, stop), strip, target, Rows(y.values, 0))

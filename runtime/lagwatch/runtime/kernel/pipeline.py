@@ -26,6 +26,7 @@ from lagwatch.runtime.kernel.products import (
 from lagwatch.runtime.kernel.projection import EXACT
 from lagwatch.runtime.kernel.ring import admit, is_scored
 from lagwatch.runtime.kernel.statistics import write_statistics
+from lagwatch.runtime.kernel.views import Rows
 from lagwatch.runtime.kernel.window import centre, standardise
 
 EXPLAIN_NONE, EXPLAIN_FLAGGED, EXPLAIN_ALL = range(3)
@@ -68,7 +69,7 @@ def _run(address: int, rows_address: int, count: int, explain: int) -> None:
         first, values = frame.phase, offset(doubles_at(rows_address), done * frame.columns)
         stop = min(frame.block_rows, first + count - done)
         degraded = _take_in(frame, values, first, stop)
-        next_block = offset(values, (stop - first) * frame.columns)
+        next_block = Rows(offset(values, (stop - first) * frame.columns), frame.columns)
         multiply_block(frame, _weights(frame), stop, next_block)
         if degraded:
             estimate_block(frame, first, stop)

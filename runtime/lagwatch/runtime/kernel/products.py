@@ -118,9 +118,10 @@ def mix_operands(frame: Frame, first_cycle: int, cycles: int) -> None:
 
 
 @subroutine
-def multiply_block(frame: Frame, table: Table, stop: int, wanted: Doubles) -> None:
-    """`wanted` is memory to fetch meanwhile."""
+def multiply_block(frame: Frame, table: Table, stop: int, upcoming: Rows) -> None:
+    """Fetches a block of `upcoming` rows meanwhile. More would hold up the weights."""
     cycles = cycles_before(frame, stop)
+    wanted = Rows(upcoming.values, upcoming.stride * frame.cycle // frame.product_count + 1)
     for phase in range(frame.cycle):
         windows = windows_from(frame, phase, frame.cycle)
         for product in range(frame.first_products[phase], frame.first_products[phase + 1]):

@@ -56,21 +56,20 @@ def project_row(source: Doubles, matrix: Matrix, target: Doubles) -> None:
 
 
 @subroutine
-def project_block(
-    kind: int, source: Rows, rows: int, matrix: Matrix, target: Rows, wanted: Doubles
-) -> Doubles:
+def project_block(kind: int, source: Rows, rows: int, matrix: Matrix, target: Rows, wanted: Rows) -> Rows:
     """Source and target must have room for `rows` rounded up to whole tiles.
 
-    The tiles leave memory idle, so they fetch what lies at `wanted`. Returns how far they got.
+    The tiles leave memory idle, so they fetch a row of `wanted` for each of the source. Returns the rest.
     """
-    done, strips = 0, strips_of(matrix)
+    done, strips, fetched = 0, strips_of(matrix), wanted.values
+    pace = min(wanted.stride * BLOCK.rows * BLOCK.strips // max(strips, 1), matrix.cells)
     while done < strips:
         width, row, tiles = _panel_width(strips - done, BLOCK.strips), 0, 0
         while row < rows:
             panel = _panel(matrix, done, width, done + width + tiles % BLOCK.strips)
             corner = Rows(offset(target.values, row * target.stride + done * LANES), target.stride)
-            _block_tile(kind, Rows(row_of(source, row), source.stride), panel, corner, wanted)
-            wanted = offset(wanted, matrix.cells)
+            _block_tile(kind, Rows(row_of(source, row), source.stride), panel, corner, fetched)
+            fetched = offset(fetched, pace)
             row, tiles = row + BLOCK.rows, tiles + 1
         done += width
-    return wanted
+    return Rows(fetched, wanted.stride)
