@@ -20,7 +20,7 @@ SIZES = [(11, 2), (52, 2), (150, 3)]  # tags, lags
 
 
 def _ratio(ours: Callable[[], object], theirs: Callable[[], object], rows: int) -> str:
-    seconds = race({"ours": ours, "theirs": theirs}, rounds=5, repeats=2)
+    seconds = race({"ours": ours, "theirs": theirs}, repeats=2)
     return f"{seconds['ours'] / rows * 1e6:.3g} us, {seconds['theirs'] / seconds['ours']:.1f}x"
 
 

@@ -9,7 +9,7 @@ from lagwatch.shared_format.arrays import Floats
 
 
 def race(
-    contestants: Mapping[str, Callable[[], object]], rounds: int = 9, repeats: int = 1
+    contestants: Mapping[str, Callable[[], object]], rounds: int = 15, repeats: int = 1
 ) -> dict[str, float]:
     """Each one's fastest run, in seconds. Short work needs repeats, or it pays for what its rival evicted."""
     best = dict.fromkeys(contestants, float("inf"))

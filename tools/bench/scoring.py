@@ -74,7 +74,7 @@ def race_score(model: Model, rows: Floats) -> list[str]:
     for name, statistics in kinds.items():
         contestants[name] = best = best_block(model, statistics, rows)
         np.testing.assert_allclose(best(), [result.t2[model.lags :], result.spe[model.lags :]], rtol=1e-9)
-    seconds = race(contestants, rounds=5)
+    seconds = race(contestants)
     ours = seconds["lagwatch"]
     return [
         f"{ours / len(rows) * 1e6:.3g}",
