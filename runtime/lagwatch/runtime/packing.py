@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from lagwatch.runtime.kernel.gradient import BAND
 from lagwatch.runtime.kernel.plan import LIVE_BLENDS, plan
+from lagwatch.runtime.kernel.projection import HALF
 from lagwatch.runtime.strips import aligned_zeros, as_bands, as_strips, pad, padded
 from lagwatch.shared_format import Model, ModelError
 from lagwatch.shared_format.arrays import Floats
@@ -53,6 +54,8 @@ class PackedModel:
         weights = np.hstack([model.loadings, model.error_weights, model.drift_weights])
         self._weights, bias = self._table(weights)
         self._blends = plan(model.cycle, model.parts).blends()
+        in_strips = padded(weights.shape[1] - HALF)
+        half_strip = self._weights[in_strips // LANES :, :, :HALF]
         self.fields: Fields = _plan_fields(model) | {
             "columns": len(model.columns),
             "tags": tags,
@@ -71,6 +74,8 @@ class PackedModel:
             "inverse_scales": pad(1.0 / model.scales.astype(np.float64)),
             "weights": self._weights,
             "strip_cells": model.width,
+            "strip_columns": in_strips,
+            "half_strip": pad(np.append(half_strip, np.zeros(HALF))),  # a load reads a whole strip
             "bias": bias,
             "inverse_eigenvalues": pad(1.0 / model.eigenvalues.astype(np.float64)),
             "precision": np.require(model.precision, np.float64, ["C", "A"]),

@@ -77,6 +77,8 @@ class Frame(ctypes.Structure):
     inverse_scales: Doubles
     weights: Doubles  # strips of (strip_cells, y_span)
     strip_cells: int
+    strip_columns: int  # those that a cut live sample reads there
+    half_strip: Doubles  # (width, 4): the rest
     bias: Doubles
     inverse_eigenvalues: Doubles
     transposed_loadings: Doubles  # strips of (components, width); classic only

@@ -6,7 +6,7 @@ from lagwatch.runtime.kernel.combination import MOST_TERMS, combine
 from lagwatch.runtime.kernel.frame import Doubles, Frame
 from lagwatch.runtime.kernel.jit import inline, subroutine
 from lagwatch.runtime.kernel.lanes import offset
-from lagwatch.runtime.kernel.projection import project_blends, project_block
+from lagwatch.runtime.kernel.projection import project_blends, project_block, project_half
 from lagwatch.runtime.kernel.ring import DEGRADED
 from lagwatch.runtime.kernel.views import Matrix, Rows, Terms
 from lagwatch.runtime.kernel.window import windows_from
@@ -94,17 +94,17 @@ def multiply_live(frame: Frame, table: Table, phase: int) -> None:
 @subroutine
 def _multiply_new_products(frame: Frame, table: Table, present: int) -> None:
     """Catches up on phases that went unscored. What is still needed of them lies in the present window."""
+    strips = Matrix(table.weights, frame.strip_columns, frame.part_cells, frame.strip_cells, 0)
     for phase in range(frame.phases_multiplied, present + 1):
         first = frame.first_products[phase]
         for product in range(first, frame.first_products[phase + 1]):
             _mix(frame, phase, product, 0, 1)
-        operands, target = (
-            _operands(frame, first, 0),
-            Rows(offset(table.products, first * table.span), table.span),
-        )
-        project_blends(
-            frame.live_kinds[phase], operands, _matrix(frame, table, 0, 0), target, frame.backwards
-        )
+        kind, operands = frame.live_kinds[phase], _operands(frame, first, 0)
+        target = Rows(offset(table.products, first * table.span), table.span)
+        project_blends(kind, operands, strips, target, frame.backwards)
+        if strips.columns < table.columns:
+            corner = Rows(offset(target.values, strips.columns), table.span)
+            project_half(kind, operands, frame.half_strip, frame.part_cells, corner)
     frame.phases_multiplied = present + 1
 
 

@@ -9,11 +9,20 @@ from lagwatch.runtime.kernel.tiles import Kind, tile_family
 from lagwatch.runtime.kernel.views import Matrix, Rows, row_of, strips_of
 from lagwatch.shared_format.model import LANES
 
+HALF = LANES // 2  # a last strip this narrow is worth a tile of its own
 EXACT, FUSED = range(2)  # the kinds of block tile
 _LIVE_WIDTHS = tuple(max(LIVE_SUMS // len(blends), 1) for blends in LIVE_BLENDS)
-_live_tile = tile_family(list(map(Kind, LIVE_BLENDS, _LIVE_WIDTHS)), for_blocks=False)
+
+
+def _whole_strips(most: int) -> range:
+    return range(LANES, most * LANES + 1, LANES)
+
+
+_live_tile = tile_family(list(map(Kind, LIVE_BLENDS, map(_whole_strips, _LIVE_WIDTHS))), for_blocks=False)
+_half_tile = tile_family([Kind(blends, [HALF], cell_lanes=HALF) for blends in LIVE_BLENDS], for_blocks=False)
 _block_tile = tile_family(
-    [Kind([(0,)] * BLOCK.rows, BLOCK.strips, fused) for fused in (False, True)], for_blocks=True
+    [Kind([(0,)] * BLOCK.rows, [HALF, *_whole_strips(BLOCK.strips)], fused=fused) for fused in (False, True)],
+    for_blocks=True,
 )
 
 
@@ -48,6 +57,12 @@ def project_blends(kind: int, source: Rows, matrix: Matrix, target: Rows, backwa
         corner = Rows(offset(target.values, first * LANES), target.stride)
         _live_tile(kind, source, _panel(matrix, first, width, 0), corner, source.values)
         done += width
+
+
+@inline
+def project_half(kind: int, source: Rows, weights: Doubles, cells: int, target: Rows) -> None:
+    """`project_blends` for half a strip, which is stored without its padding."""
+    _half_tile(kind, source, whole_matrix(weights, cells, HALF), target, source.values)
 
 
 @inline

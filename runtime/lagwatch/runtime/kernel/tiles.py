@@ -32,13 +32,12 @@ from lagwatch.shared_format.model import LANES
 
 class Kind(NamedTuple):
     blends: Sequence[Blend]  # of weights, for each row
-    widest: int  # in strips
+    widths: Sequence[int]  # in columns, rising
+    cell_lanes: int = LANES  # from one cell's weights to the next
     fused: bool = False  # faster on most CPUs, but without the same bits on all
 
 
 def tile_family(kinds: Sequence[Kind], *, for_blocks: bool) -> Any:
-    # A block waits for arithmetic, so it skips a last half strip that holds only padding.
-    half = [LANES // 2] if for_blocks else []
 
     @emits(types.void(types.int64, ROWS, MATRIX, ROWS, DOUBLES))
     def tile(
@@ -47,7 +46,7 @@ def tile_family(kinds: Sequence[Kind], *, for_blocks: bool) -> Any:
         fetched = wanted if for_blocks else None
         for number, chosen in enumerate(kinds):
             with builder.if_then(builder.icmp_signed("==", kind, kind.type(number))):
-                for fewer, columns in pairwise([0, *half, *range(LANES, chosen.widest * LANES + 1, LANES)]):
+                for fewer, columns in pairwise([0, *chosen.widths]):
                     over = builder.icmp_signed(">", panel.columns, kind.type(fewer))
                     fits = builder.icmp_signed("<=", panel.columns, kind.type(columns))
                     with builder.if_then(builder.and_(over, fits)):
@@ -78,7 +77,7 @@ def _emit_tile(
 
     def emit_blend(blend: Blend, strip: int, cell: Value) -> Value:
         cells = (place(strip, panel.strip_cells, place(part, panel.cells, cell)) for part in blend)
-        parts = (emit_load(builder, panel.values, builder.mul(at, integer(LANES))) for at in cells)
+        parts = (emit_load(builder, panel.values, builder.mul(at, integer(kind.cell_lanes))) for at in cells)
         return emit_resized(builder, reduce(builder.fadd, parts), lanes)
 
     corners = [(row, strip) for row in range(len(blends)) for strip in range(width)]
