@@ -21,7 +21,7 @@ SIZES = [(11, 2), (52, 2), (150, 3)]  # tags, lags
 
 def _ratio(ours: Callable[[], object], theirs: Callable[[], object], rows: int) -> str:
     seconds = race({"ours": ours, "theirs": theirs}, repeats=2)
-    return f"{seconds['ours'] / rows * 1e6:.3g} us, {seconds['theirs'] / seconds['ours']:.1f}x"
+    return f"{seconds['ours'] / rows * 1e6:.3g} us, {seconds['theirs'] / seconds['ours']:.2f}x"
 
 
 def _live(model: Model, rows: Floats, *, explain: bool = False) -> str:

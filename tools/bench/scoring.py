@@ -55,7 +55,7 @@ def race_step(model: Model, rows: Floats) -> list[str]:
         np.testing.assert_allclose([stepper.t2, stepper.spe], [scorer.t2, scorer.spe], rtol=tolerance)
     ours = seconds.pop("lagwatch")
     ratios = [seconds["numpy"], min(seconds["onnx64"], seconds["onnx32"]), seconds["sklearn"]]
-    return [f"{ours / len(samples) * 1e6:.3g}", *(f"{theirs / ours:.1f}x" for theirs in ratios)]
+    return [f"{ours / len(samples) * 1e6:.3g}", *(f"{theirs / ours:.2f}x" for theirs in ratios)]
 
 
 def race_score(model: Model, rows: Floats) -> list[str]:
@@ -78,7 +78,7 @@ def race_score(model: Model, rows: Floats) -> list[str]:
     ours = seconds["lagwatch"]
     return [
         f"{ours / len(rows) * 1e6:.3g}",
-        *(f"{seconds[name] / ours:.1f}x" for name in kinds),
+        *(f"{seconds[name] / ours:.2f}x" for name in kinds),
         f"{ours / seconds['all cores']:.1f}x",
     ]
 
