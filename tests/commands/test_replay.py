@@ -44,12 +44,12 @@ def test_a_lag_off_by_one_sample_is_caught(lagwatch, model_file, write_history, 
     assert done.code == 1 and done.out.startswith("Row 78 (2025-03-14T10:01:18Z) differs")
 
 
-@pytest.mark.parametrize("place", [(0, 0, 0), (0, 23, 3)])
+@pytest.mark.parametrize("place", [0, 95])
 def test_a_weight_changed_in_its_last_bit_is_caught(
     lagwatch, model_file, write_history, faulty_rows, monkeypatch, place
 ):
     def flip(scorer):
-        scorer._live.packed.fields["weights"].view(np.uint64)[place] ^= 1
+        scorer._live.packed.fields["half_strip"].view(np.uint64)[place] ^= 1
 
     break_runtime(monkeypatch, flip)
     done = lagwatch("replay", model_file, write_history("d.csv", faulty_rows))
