@@ -11,7 +11,6 @@ import tempfile
 from pathlib import Path
 
 import numba
-from numba.core import event
 from numba.core.registry import cpu_target
 
 from lagwatch.runtime import kernel
@@ -25,12 +24,8 @@ class _NotCached(BaseException):
     """No Exception, so that it passes the handlers that would compile after all."""
 
 
-class _RefuseToCompile(event.Listener):  # type: ignore[misc]
-    def on_start(self, _event: object) -> None:
-        raise _NotCached
-
-    def on_end(self, _event: object) -> None:
-        pass
+def _refuse_to_compile() -> None:
+    raise _NotCached
 
 
 def choose_cache(state_dir: Path) -> None:
@@ -61,15 +56,15 @@ def _can_write(folder: Path) -> bool:
 def _load_from_cache() -> bool:
     # Before it looks in its cache, numba imports all that it could ever compile, scipy.linalg included.
     # That is a fifth of the gateway's memory, and the finished kernel uses none of it.
-    context = cpu_target.target_context
-    context.refresh = lambda: None
+    # A compilation starts by refreshing its types. Without those imports, that would damage them for good.
+    target, typing = cpu_target.target_context, cpu_target.typing_context
+    target.refresh, typing.refresh = lambda: None, _refuse_to_compile
     try:
-        with event.install_listener("numba:run_pass", _RefuseToCompile()):
-            _load()
+        _load()
     except _NotCached:
         return False
     finally:
-        del context.refresh
+        del target.refresh, typing.refresh
     return True
 
 
