@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from lagwatch.runtime import Scorer
+from lagwatch.shared_format import save
 from lagwatch.tools import replay
+from tests.support.models import make_model
 
 
 def test_replay_agrees(lagwatch, model_file, write_history, faulty_rows):
@@ -44,12 +46,18 @@ def test_a_lag_off_by_one_sample_is_caught(lagwatch, model_file, write_history, 
     assert done.code == 1 and done.out.startswith("Row 78 (2025-03-14T10:01:18Z) differs")
 
 
-@pytest.mark.parametrize("place", [0, 95])
+@pytest.mark.parametrize(
+    ("components", "table", "place"),
+    [(8, "weights", (0, 0, 0)), (8, "weights", (0, 23, 3)), (4, "half_strip", 0), (4, "half_strip", 95)],
+)
 def test_a_weight_changed_in_its_last_bit_is_caught(
-    lagwatch, model_file, write_history, faulty_rows, monkeypatch, place
+    lagwatch, tmp_path, write_history, faulty_rows, monkeypatch, components, table, place
 ):
+    model_file = tmp_path / "m.lwm"
+    save(make_model(8, 2, components), model_file)
+
     def flip(scorer):
-        scorer._live.packed.fields["half_strip"].view(np.uint64)[place] ^= 1
+        scorer._live.packed.fields[table].view(np.uint64)[place] ^= 1
 
     break_runtime(monkeypatch, flip)
     done = lagwatch("replay", model_file, write_history("d.csv", faulty_rows))
