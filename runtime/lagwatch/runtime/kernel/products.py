@@ -27,11 +27,12 @@ class Table(NamedTuple):
 @inline
 def result_of(frame: Frame, table: Table, row: int) -> Doubles:
     """It takes the place of the pivot's product, which no other row uses."""
-    return offset(table.products, frame.result_places[row] * table.span)
+    return results_at(frame, table, row).values
 
 
 @inline
 def results_at(frame: Frame, table: Table, phase: int) -> Rows:
+    """That phase's result in each cycle."""
     return _products(frame, table, frame.result_places[phase])
 
 
