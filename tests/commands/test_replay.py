@@ -36,7 +36,7 @@ def test_a_lag_off_by_one_sample_is_caught(lagwatch, model_file, write_history, 
 
         def slipping(row):
             if np.array_equal(row, faulty_rows[78]):
-                frame.head = (frame.head + 1) % frame.slots
+                frame.head = (frame.head + 1) % frame.depth
             step(row)
 
         scorer.step = slipping

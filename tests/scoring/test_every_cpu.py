@@ -58,11 +58,11 @@ def test_sse2(tmp_path):
 @pytest.mark.skipif("+avx2" not in get_host_cpu_features(), reason="needs a host with AVX2")
 def test_avx2_where_fused_multiply_add_is_on_offer(tmp_path):
     env = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma"}
-    assert assert_same_bits_from(sys.executable, tmp_path, **env) == "x86_64 6 1"
+    assert assert_same_bits_from(sys.executable, tmp_path, **env) == "x86_64 6 1 False"
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 host")
-@pytest.mark.parametrize(("name", "tile"), [("skylake-avx512", "8 3"), ("znver4", "8 1")])
+@pytest.mark.parametrize(("name", "tile"), [("skylake-avx512", "8 3 False"), ("znver4", "8 3 True")])
 def test_the_tiles_of_avx512(tmp_path, name, tile):
     # LLVM obeys the last mention of a feature, so the host need not have this one.
     env = {"NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": f"+avx512f,{get_host_cpu_features()}"}
@@ -72,4 +72,4 @@ def test_the_tiles_of_avx512(tmp_path, name, tile):
 @pytest.mark.timeout(600)
 @pytest.mark.skipif("LAGWATCH_ARM64_PYTHON" not in os.environ, reason="needs the Python of .ci/arm64-python")
 def test_aarch64(tmp_path):
-    assert assert_same_bits_from(os.environ["LAGWATCH_ARM64_PYTHON"], tmp_path) == "aarch64 4 1"
+    assert assert_same_bits_from(os.environ["LAGWATCH_ARM64_PYTHON"], tmp_path) == "aarch64 4 1 False"

@@ -38,7 +38,7 @@ def test_a_huge_value_leaves_no_trace_outside_its_windows(lags, parts):
 
 
 def test_products_in_a_cycle():
-    assert [len(plan(parts, parts).products) for parts in range(1, 8)] == [1, 3, 6, 9, 15, 18, 28]
+    assert [len(plan(parts).products) for parts in range(1, 8)] == [1, 3, 6, 9, 15, 18, 28]
 
 
 def test_only_windows_that_gain_are_cut():
@@ -65,5 +65,5 @@ def test_a_phase_outside_the_cycle_is_refused(phase):
 @pytest.mark.parametrize(("sums", "reads"), [(3, 15), (10, 13)])
 def test_with_registers_to_spare_a_live_cycle_reads_fewer_weights(monkeypatch, sums, reads):
     monkeypatch.setattr("lagwatch.runtime.kernel.plan.LIVE_SUMS", sums)
-    planned = plan.__wrapped__(5, 5)
-    assert sum(len(set().union(*planned.new_blends(phase))) for phase in range(5)) == reads
+    planned = plan.__wrapped__(5)
+    assert sum(len(set().union(*planned.new_blends(turn))) for turn in range(5)) == reads

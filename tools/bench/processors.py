@@ -67,7 +67,7 @@ def _measure() -> None:
     for tags, lags, components in SIZES:
         model = classic_model(tags, lags, components)
         products, scorer = model.width * components, Scorer(model)
-        share_made = len(plan(model.cycle, model.parts).products) / (model.cycle * model.parts)
+        share_made = len(plan(model.parts).products) / model.parts**2
         data = plant_like_rows(int(np.clip(3e8 // products, 1000, 100_000)), tags, seed=1)
         step = _seconds(stepping(scorer.step, list(data[:1000]))) / 1000
         score = _seconds(partial(scorer.score, data, threads=1)) / len(data)

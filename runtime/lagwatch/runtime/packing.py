@@ -22,25 +22,23 @@ _ROUNDING = 1e-10  # of a correlation
 
 
 def _plan_fields(model: Model) -> Fields:
-    planned, cells = plan(model.cycle, model.parts), model.width // model.parts
-    products, blends, phases = planned.products, planned.blends(), range(model.cycle)
+    planned, cells = plan(model.parts), model.width // model.parts
+    products, blends, turns = planned.products, planned.blends(), range(model.parts)
     return {
         "parts": model.parts,
         "part_cells": cells,
         "part_span": padded(cells),
         "cycle": model.cycle,
+        "strands": model.cycle // model.parts,
         "product_count": len(products),
-        "first_products": np.searchsorted([product.phase for product in products], range(model.cycle + 1)),
-        "live_kinds": np.array([LIVE_BLENDS.index(planned.new_blends(phase)) for phase in phases]),
+        "first_products": np.searchsorted([product.turn for product in products], range(model.parts + 1)),
+        "live_kinds": np.array([LIVE_BLENDS.index(planned.new_blends(turn)) for turn in turns]),
         "uses": np.array(planned.uses),
         "ones": np.ones(np.shape(planned.uses)),
-        "zeros": aligned_zeros(padded(cells)),
         "blend_places": np.array(
             [blends.index(product.blend) * cells for product in [*products, products[0]]]
         ),
-        "first_terms": np.cumsum([0, *(len(product.signs) for product in products)]),
-        "term_parts": np.array([part for product in products for part in product.signs]),
-        "term_signs": np.array([sign for product in products for sign in product.signs.values()]),
+        "sole_parts": np.array([min(signs) if len(signs) == 1 else -1 for *_, signs in products]),
     }
 
 
@@ -53,7 +51,7 @@ class PackedModel:
         self._shifts = model.means - np.tile(model.means[:tags], model.lags + 1)
         weights = np.hstack([model.loadings, model.error_weights, model.drift_weights])
         self._weights, bias = self._table(weights)
-        self._blends = plan(model.cycle, model.parts).blends()
+        self._blends = plan(model.parts).blends()
         in_strips = padded(weights.shape[1] - HALF)
         half_strip = self._weights[in_strips // LANES :, :, :HALF]
         self.fields: Fields = _plan_fields(model) | {

@@ -31,22 +31,21 @@ class Workspace:
         self._bind(packed.fields | packed.block_fields if cycles else packed.fields)
         cycles, gap_span = max(cycles, 1), frame.gap_span
         rows = cycles * frame.cycle
-        slots, spare = rows + frame.depth - 1, BLOCK.rows + 4  # a tile that starts in the last row reads on
-        own_products = plan(frame.cycle, frame.parts).own
+        samples, spare = rows + frame.depth - 1, BLOCK.rows + 4  # a tile that starts in the last row reads on
+        first_products = np.arange(cycles * frame.strands).reshape(cycles, 1, -1) * frame.product_count
         self._bind(
             {
                 "frozen_after": packed.model.frozen_after if watch_frozen else 0,
                 "cycles": cycles,
                 "block_rows": rows,
-                "slots": slots,
-                "ring": aligned_zeros(slots, frame.tag_span),
+                "ring": aligned_zeros(frame.depth, frame.tag_span),
                 "drift": aligned_zeros(frame.tag_span),
                 "last_row": aligned_zeros(frame.tag_span),
                 "excused": np.zeros(frame.tags, np.uint8),
-                "series": aligned_zeros((spare + slots) * frame.tags + LANES)[spare * frame.tags :],
-                "operands": aligned_zeros(frame.product_count, cycles, frame.part_span),
-                "products": aligned_zeros(cycles, frame.product_count, frame.y_span),
-                "result_places": np.add.outer(np.arange(cycles) * frame.product_count, own_products),
+                "series": aligned_zeros((spare + samples) * frame.tags + LANES)[spare * frame.tags :],
+                "operands": aligned_zeros(frame.strands, frame.product_count, cycles, frame.part_span),
+                "products": aligned_zeros(cycles, frame.strands, frame.product_count, frame.y_span),
+                "result_places": first_products + np.array(plan(frame.parts).own)[:, None],
                 "row_drifts": aligned_zeros(rows, frame.tag_span),
                 "z": aligned_zeros(padded(frame.width)),
                 "staging": aligned_zeros(padded(max(frame.width, frame.columns))),
@@ -80,7 +79,7 @@ class Workspace:
             self._bind(self.packed.diagnosis_fields)
             if self._cycles:
                 self._bind(self.packed.block_diagnosis_fields)
-                cells = self._cycles * frame.product_count * frame.blame_span
+                cells = self._cycles * frame.strands * frame.product_count * frame.blame_span
                 self._bind({"blame_products": aligned_zeros(cells + LANES)})
             else:
                 self._bind(self.packed.live_diagnosis_fields)
@@ -93,7 +92,7 @@ class Workspace:
 
     def snapshot(self) -> State:
         frame, buffers = self.frame, self._buffers
-        oldest_first = [(frame.head + age) % frame.slots for age in reversed(range(frame.filled))]
+        oldest_first = [(frame.head + age) % frame.depth for age in reversed(range(frame.filled))]
         return State(
             recent=buffers["ring"][oldest_first, : frame.tags],
             smoothed_spe=frame.smoothed_spe,

@@ -2,7 +2,8 @@
 
 from lagwatch.runtime.kernel.frame import Frame
 from lagwatch.runtime.kernel.jit import inline, subroutine
-from lagwatch.runtime.kernel.ring import is_lost, is_scored
+from lagwatch.runtime.kernel.series import is_lost
+from lagwatch.runtime.kernel.status import is_scored
 
 
 @inline

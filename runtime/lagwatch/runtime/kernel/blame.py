@@ -5,8 +5,8 @@ import math
 from lagwatch.runtime.kernel.frame import Doubles, Frame
 from lagwatch.runtime.kernel.jit import inline
 from lagwatch.runtime.kernel.lanes import load, offset, splat, store
-from lagwatch.runtime.kernel.ring import DEGRADED
-from lagwatch.runtime.kernel.window import window_of
+from lagwatch.runtime.kernel.series import window_of
+from lagwatch.runtime.kernel.status import DEGRADED
 from lagwatch.shared_format.model import LANES
 
 

@@ -1,15 +1,14 @@
 """Gives the missing cells of a window their mean given the cells that are there."""
 
-import math
 from collections.abc import Callable
 
 from lagwatch.runtime.kernel.frame import Doubles, Frame
 from lagwatch.runtime.kernel.jit import inline, subroutine
-from lagwatch.runtime.kernel.lanes import count_nan, load, offset, splat, store
+from lagwatch.runtime.kernel.lanes import load, offset, splat, store
 from lagwatch.runtime.kernel.projection import EXACT, project_block, project_row, whole_matrix
-from lagwatch.runtime.kernel.ring import DEGRADED, sample_of
+from lagwatch.runtime.kernel.series import lost_tags, windows_from
+from lagwatch.runtime.kernel.status import DEGRADED
 from lagwatch.runtime.kernel.views import Matrix, Rows, row_of, strips_of
-from lagwatch.runtime.kernel.window import windows_from
 from lagwatch.shared_format.model import LANES
 
 
@@ -53,15 +52,13 @@ def _list_gaps(frame: Frame, row: int) -> bool:
     """Whether they differ from those that the estimator was made for."""
     gaps, count, differ = frame.gaps, 0, False
     for lag in range(frame.depth):
-        sample = sample_of(frame, row - lag)
         for start in range(0, frame.tags, LANES):
-            tag, left = start, count_nan(load(sample, start))
-            while left > 0:
-                if math.isnan(sample[tag]):
-                    differ |= gaps[count] != lag * frame.tags + tag
-                    gaps[count] = lag * frame.tags + tag
-                    count, left = count + 1, left - 1
-                tag += 1
+            cell, lost = lag * frame.tags + start, lost_tags(frame, row - lag, start)
+            while lost:
+                if lost & 1:
+                    differ |= gaps[count] != cell
+                    gaps[count], count = cell, count + 1
+                cell, lost = cell + 1, lost >> 1
     differ |= count != frame.gap_count
     frame.gap_count = count
     return differ
@@ -73,7 +70,7 @@ def _end_of_pattern(frame: Frame, first: int, end: int) -> int:
     if first + 1 == end:
         return end
     row = first - frame.depth + 2
-    while row < end and _lack_the_same(frame, sample_of(frame, row - 1), sample_of(frame, row)):
+    while row < end and _lack_the_same(frame, row - 1, row):
         if row > first and frame.codes[row] != DEGRADED:
             break
         row += 1
@@ -81,11 +78,10 @@ def _end_of_pattern(frame: Frame, first: int, end: int) -> int:
 
 
 @inline
-def _lack_the_same(frame: Frame, one: Doubles, other: Doubles) -> bool:
+def _lack_the_same(frame: Frame, one: int, other: int) -> bool:
     in_only_one = 0
     for start in range(0, frame.tags, LANES):
-        left, right = load(one, start), load(other, start)
-        in_only_one += 2 * count_nan(left + right) - count_nan(left) - count_nan(right)
+        in_only_one |= lost_tags(frame, one, start) ^ lost_tags(frame, other, start)
     return in_only_one == 0
 
 

@@ -51,22 +51,19 @@ class Frame(ctypes.Structure):
     gap_span: int  # the most missing cells of a window
     cycles: int  # in a block; 1 for live samples
     block_rows: int
-    slots: int  # of the ring: a block and its past
 
-    # The products of one cycle of phases: see `plan`
+    # The products of one strand: see `plan`
     parts: int
     part_cells: int
     part_span: int
     cycle: int
+    strands: int
     product_count: int
-    first_products: Int64s  # for each phase, and one more
-    live_kinds: Int64s  # for each phase
-    uses: Int64s  # (cycle, parts)
+    first_products: Int64s  # for each turn, and one more
+    live_kinds: Int64s  # for each turn
+    uses: Int64s  # for each turn, one for each part
     blend_places: Int64s  # where each product's weights start in a strip, then the first's again
-    first_terms: Int64s  # for each product, and one more
-    term_parts: Int64s
-    term_signs: Doubles
-    zeros: Doubles  # what an operand's terms are added to
+    sole_parts: Int64s  # for each product; -1 if its operand has several
     ones: Doubles  # the amounts that go with `uses`
 
     # The model
@@ -99,7 +96,7 @@ class Frame(ctypes.Structure):
     frozen_after: int  # 0 when not watching
 
     # State: see shared_format.state
-    ring: Doubles  # (slots, tag_span); the slot after `head` holds the sample before it
+    ring: Doubles  # (depth, tag_span); the slot after `head` holds the sample before it
     head: int
     filled: int
     phase: int
@@ -113,9 +110,9 @@ class Frame(ctypes.Structure):
     still_run: int
 
     # One block of rows
-    series: Doubles  # (slots, tags), and room to read on at both ends
-    operands: Doubles  # (product_count, cycles, part_span)
-    products: Doubles  # for each cycle, (product_count, y_span)
+    series: Doubles  # (block_rows + depth - 1, tags), and room to read on at both ends
+    operands: Doubles  # (strands, product_count, cycles, part_span)
+    products: Doubles  # (cycles, strands, product_count, y_span)
     result_places: Int64s  # among the products
     backwards: int  # how the latest live sample went through the weights
     phases_multiplied: int  # of the live cycle
@@ -154,7 +151,7 @@ class Frame(ctypes.Structure):
     blame_weights: Doubles  # the precision's other columns, as strips of strip_cells; for a block only
     blame_bias: Doubles
     blame_span: int
-    blame_products: Doubles  # for each cycle, (product_count, blame_span)
+    blame_products: Doubles  # like `products`, with blame_span
     blame_roots: Doubles  # (depth, depth, tag_span)
     gradient: Doubles
     blame_squares: Doubles

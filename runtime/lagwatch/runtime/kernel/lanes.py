@@ -23,6 +23,7 @@ VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 DOUBLES = types.CPointer(types.float64)
 INTEGERS = types.CPointer(types.int64)
 BYTES = types.CPointer(types.uint8)
+_MINUS_ZEROS = VECTOR([-0.0] * LANES)
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
@@ -83,8 +84,12 @@ def _first_lanes(builder: Builder, count: Value) -> Value:
     return builder.icmp_signed("<", places, emit_splat(builder, count))
 
 
+def _as_bits(builder: Builder, mask: Value) -> Value:
+    return builder.zext(builder.bitcast(mask, ir.IntType(LANES)), ir.IntType(64))
+
+
 def _count(builder: Builder, mask: Value) -> Value:
-    return builder.ctpop(builder.zext(builder.bitcast(mask, ir.IntType(LANES)), ir.IntType(64)))
+    return builder.ctpop(_as_bits(builder, mask))
 
 
 def _fold(builder: Builder, vector: Value, combine: Callable[[Value, Value], Value]) -> Value:
@@ -175,8 +180,22 @@ def nan_beyond(builder: Builder, vector: Value, bound: Value) -> Value:
 
 
 @emits(_lanes(_lanes))
-def zero_for_nan(builder: Builder, vector: Value) -> Value:
-    return builder.select(builder.fcmp_unordered("uno", vector, vector), VECTOR(None), vector)
+def minus_zero_for_nan(builder: Builder, vector: Value) -> Value:
+    """Adding 0.0 turns every other -0.0 into 0.0."""
+    is_nan = builder.fcmp_unordered("uno", vector, vector)
+    return builder.select(is_nan, _MINUS_ZEROS, builder.fadd(vector, VECTOR(None)))
+
+
+@emits(types.int64(_lanes))
+def minus_zeros(builder: Builder, vector: Value) -> Value:
+    """A bit for each lane that holds -0.0."""
+    words = (builder.bitcast(side, ir.VectorType(ir.IntType(64), LANES)) for side in (vector, _MINUS_ZEROS))
+    return _as_bits(builder, builder.icmp_signed("==", *words))
+
+
+@emits(types.int64(types.int64))
+def count_bits(builder: Builder, bits: Value) -> Value:
+    return builder.ctpop(bits)
 
 
 @emits(types.int64(_lanes))
@@ -191,11 +210,19 @@ def count_changed(builder: Builder, left: Value, right: Value) -> Value:
 
 
 def emit_multiply_add(builder: Builder, left: Value, right: Value, addend: Value) -> Value:
-    """Fused where the CPU can, so its last bit varies. For diagnosis alone."""
+    """Fused where the CPU can, so its last bit varies unless the product is exact."""
     return _call(builder, f"llvm.fmuladd.v{left.type.count}f64", left.type, left, right, addend)
 
 
 multiply_add = emits(_lanes(_lanes, _lanes, _lanes))(emit_multiply_add)
+
+
+def emit_adder_on_multiplier(builder: Builder) -> Callable[[Value, Value], Value]:
+    """It gives left * 1 + right, exactly their sum. Empty assembly hides the 1, or LLVM would drop it."""
+    word = ir.IntType(64)
+    hidden = builder.asm(ir.FunctionType(word, [word]), "", "=r,0", [word(1)], side_effect=False)
+    ones = emit_splat(builder, builder.sitofp(hidden, VECTOR.element))
+    return lambda left, right: emit_multiply_add(builder, left, ones, right)
 
 
 @emits(_lanes(_lanes, _lanes))

@@ -16,18 +16,20 @@ from lagwatch.runtime.kernel.frame import Doubles, Frame, frame_at
 from lagwatch.runtime.kernel.gradient import gradient_of, times_precision, write_gradients
 from lagwatch.runtime.kernel.jit import entry_point, inline, subroutine
 from lagwatch.runtime.kernel.lanes import doubles_at, offset, offset_bytes
+from lagwatch.runtime.kernel.operands import mix_block
 from lagwatch.runtime.kernel.products import (
     Table,
     add_estimates,
-    mix_operands,
     multiply_block,
     multiply_live,
 )
 from lagwatch.runtime.kernel.projection import EXACT
-from lagwatch.runtime.kernel.ring import admit, is_scored
+from lagwatch.runtime.kernel.ring import remember
+from lagwatch.runtime.kernel.series import centre_rows, recall
 from lagwatch.runtime.kernel.statistics import write_statistics
+from lagwatch.runtime.kernel.status import is_scored, write_codes
 from lagwatch.runtime.kernel.views import Rows
-from lagwatch.runtime.kernel.window import centre, standardise
+from lagwatch.runtime.kernel.window import standardise
 
 EXPLAIN_NONE, EXPLAIN_FLAGGED, EXPLAIN_ALL = range(3)
 _NEAR_CELLS = 2048  # a third to a half of a first-level cache
@@ -36,6 +38,13 @@ _NEAR_CELLS = 2048  # a third to a half of a first-level cache
 @inline
 def _weights(frame: Frame) -> Table:
     return Table(frame.weights, frame.bias, frame.y_columns, frame.y_span, EXACT, frame.products)
+
+
+@inline
+def _admit(frame: Frame, values: Doubles, first: int, stop: int) -> bool:
+    """Whether any row is degraded."""
+    frame.latest = stop - 1
+    return write_codes(frame, values, first, stop, centre_rows(frame, values, first, stop))
 
 
 @inline
@@ -49,9 +58,11 @@ def _conclude(frame: Frame, first: int, stop: int) -> None:
 @inline
 def score_row(frame: Frame, values: Doubles) -> None:
     row = frame.phase
-    degraded = admit(frame, values, row, row + 1)
+    degraded = _admit(frame, values, row, row + 1)
+    if row == 0 or frame.phases_multiplied < row:
+        recall(frame, row - 1, frame.depth - 1)
+    remember(frame, values, 1)
     if is_scored(frame.codes[row]):
-        centre(frame, row, row + 1, row == 0 or frame.phases_multiplied < row)
         multiply_live(frame, _weights(frame), row)
     if degraded:
         estimate_live(frame, row, row + 1)
@@ -85,13 +96,15 @@ def _run(address: int, rows_address: int, count: int, explain: int) -> None:
 def _take_in(frame: Frame, values: Doubles, first: int, stop: int) -> bool:
     """A few cycles at a time, while they are in the nearest cache. Whether any row is degraded."""
     cycles, first_cycle, start, degraded = _NEAR_CELLS // (frame.cycle * frame.tags) + 1, 0, first, False
+    recall(frame, first - 1, frame.depth - 1)
     while start < stop:
         cycles = min(cycles, frame.cycles - first_cycle)
         end = min((first_cycle + cycles) * frame.cycle, stop)
-        degraded |= admit(frame, offset(values, (start - first) * frame.columns), start, end)
-        centre(frame, start, end, start == first)
-        mix_operands(frame, first_cycle, cycles)
+        degraded |= _admit(frame, offset(values, (start - first) * frame.columns), start, end)
+        if frame.parts > 1:
+            mix_block(frame, first_cycle, cycles)
         first_cycle, start = first_cycle + cycles, end
+    remember(frame, values, stop - first)
     return degraded
 
 
@@ -125,7 +138,7 @@ def _explain_latest(address: int) -> bool:
     # The row may have come in a batch, which leaves only the ring here.
     row = frame.latest
     frame.codes[row] = frame.code
-    centre(frame, row, row + 1, True)
+    recall(frame, row, frame.depth)
     estimate_live(frame, row, row + 1)
     times_precision(frame, standardise(frame, row), frame.gradient)
     write_blame(frame, row, frame.gradient, frame.drift, 0)

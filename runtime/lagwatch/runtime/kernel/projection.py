@@ -4,14 +4,14 @@ from lagwatch.runtime.kernel.frame import Doubles
 from lagwatch.runtime.kernel.jit import inline, subroutine
 from lagwatch.runtime.kernel.lanes import offset
 from lagwatch.runtime.kernel.plan import LIVE_BLENDS
-from lagwatch.runtime.kernel.shapes import BLOCK, LIVE_SUMS
+from lagwatch.runtime.kernel.shapes import BLOCK, LIVE_SUMS, ZEN_4
 from lagwatch.runtime.kernel.tiles import Kind, tile_family
 from lagwatch.runtime.kernel.views import Matrix, Rows, row_of, strips_of
 from lagwatch.shared_format.model import LANES
 
 HALF = LANES // 2  # a last strip this narrow is worth a tile of its own
 EXACT, FUSED = range(2)  # the kinds of block tile
-_LIVE_WIDTHS = tuple(max(LIVE_SUMS // len(blends), 1) for blends in LIVE_BLENDS)
+_LIVE_WIDTHS = tuple(max(LIVE_SUMS // len(blends), 2 if ZEN_4 else 1) for blends in LIVE_BLENDS)
 
 
 def _whole_strips(most: int) -> range:
@@ -21,7 +21,10 @@ def _whole_strips(most: int) -> range:
 _live_tile = tile_family(list(map(Kind, LIVE_BLENDS, map(_whole_strips, _LIVE_WIDTHS))), for_blocks=False)
 _half_tile = tile_family([Kind(blends, [HALF], cell_lanes=HALF) for blends in LIVE_BLENDS], for_blocks=False)
 _block_tile = tile_family(
-    [Kind([(0,)] * BLOCK.rows, [HALF, *_whole_strips(BLOCK.strips)], fused=fused) for fused in (False, True)],
+    [
+        Kind([(0,)] * BLOCK.rows, range(HALF, BLOCK.strips * LANES + 1, HALF), fused=fused)
+        for fused in (False, True)
+    ],
     for_blocks=True,
 )
 

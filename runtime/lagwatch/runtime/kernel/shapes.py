@@ -18,8 +18,7 @@ def _shapes_for_cpu() -> tuple[int, Shape]:
     listed = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
     features = listed.split(",")
     if "+avx512f" in features:  # 32 registers of 8
-        # Zen 4 spends an arithmetic slot on each broadcast, unless a single multiplication absorbs it.
-        return 10, Shape(8, 1 if (config.CPU_NAME or get_host_cpu_name()) == "znver4" else 3)
+        return 10, Shape(8, 3)
     if "+avx" in features:  # 16 registers of 4
         return 5, Shape(6, 1)
     if platform.machine() in ("aarch64", "arm64"):  # 32 registers of 2
@@ -28,3 +27,4 @@ def _shapes_for_cpu() -> tuple[int, Shape]:
 
 
 LIVE_SUMS, BLOCK = _shapes_for_cpu()
+ZEN_4 = BLOCK.strips > 1 and (config.CPU_NAME or get_host_cpu_name()) == "znver4"  # with its AVX-512 on

@@ -18,8 +18,9 @@ from lagwatch.runtime.kernel.lanes import (
 )
 from lagwatch.runtime.kernel.products import Table, result_of
 from lagwatch.runtime.kernel.projection import project_row, whole_matrix
-from lagwatch.runtime.kernel.ring import DEGRADED, OK, is_scored
-from lagwatch.runtime.kernel.window import standard_strip, standardise, window_of
+from lagwatch.runtime.kernel.series import window_of
+from lagwatch.runtime.kernel.status import DEGRADED, OK, is_scored
+from lagwatch.runtime.kernel.window import standard_strip, standardise
 from lagwatch.shared_format.model import CANCELLATION_SHARE, LANES
 
 

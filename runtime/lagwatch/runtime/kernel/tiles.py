@@ -5,7 +5,7 @@ Tiles spread across output columns and rows, never along a sum, so their shape n
 
 from collections.abc import Sequence
 from functools import reduce
-from itertools import pairwise
+from itertools import cycle, pairwise
 from typing import Any, NamedTuple
 
 from numba import types
@@ -17,6 +17,7 @@ from lagwatch.runtime.kernel.lanes import (
     VECTOR,
     Builder,
     Value,
+    emit_adder_on_multiplier,
     emit_load,
     emit_multiply_add,
     emit_prefetch,
@@ -25,7 +26,7 @@ from lagwatch.runtime.kernel.lanes import (
     emit_store,
 )
 from lagwatch.runtime.kernel.plan import Blend
-from lagwatch.runtime.kernel.shapes import BLOCK
+from lagwatch.runtime.kernel.shapes import BLOCK, ZEN_4
 from lagwatch.runtime.kernel.views import MATRIX, ROWS
 from lagwatch.shared_format.model import LANES
 
@@ -64,8 +65,13 @@ def _emit_tile(
     target: Value,
     wanted: Value | None,
 ) -> None:
-    integer, lanes = panel.cells.type, min(columns, LANES)
-    width, blends = columns // lanes, kind.blends
+    integer, lanes = panel.cells.type, [min(columns - start, LANES) for start in range(0, columns, LANES)]
+    blends, strips = kind.blends, range(len(lanes))
+    # A tall tile on Zen 4 waits for arithmetic units. A broadcast takes one unless a multiplication absorbs
+    # it, so each strip reads its values anew. Blends overload the adders, so the multipliers take a share.
+    crowded = ZEN_4 and len(blends) > 3 and columns > LANES
+    adders = cycle([builder.fadd, emit_adder_on_multiplier(builder)] if crowded else [builder.fadd])
+    has_loads_to_spare = ZEN_4 or len(strips) >= min(BLOCK.strips, 2)
 
     def emit_sum(left: Value, right: Value, addend: Value) -> Value:
         if kind.fused:
@@ -78,25 +84,26 @@ def _emit_tile(
     def emit_blend(blend: Blend, strip: int, cell: Value) -> Value:
         cells = (place(strip, panel.strip_cells, place(part, panel.cells, cell)) for part in blend)
         parts = (emit_load(builder, panel.values, builder.mul(at, integer(kind.cell_lanes))) for at in cells)
-        return emit_resized(builder, reduce(builder.fadd, parts), lanes)
+        return emit_resized(builder, reduce(lambda *pair: next(adders)(*pair), parts), lanes[strip])
 
-    corners = [(row, strip) for row in range(len(blends)) for strip in range(width)]
-    zeros = emit_resized(builder, VECTOR(None), lanes)
-    sums = {corner: cgutils.alloca_once_value(builder, zeros) for corner in corners}
+    corners = [(row, strip) for row in range(len(blends)) for strip in strips]
+    zeros = [emit_resized(builder, VECTOR(None), count) for count in lanes]
+    sums = {(row, strip): cgutils.alloca_once_value(builder, zeros[strip]) for row, strip in corners}
     with cgutils.for_range(builder, panel.cells) as loop:
         cell = loop.index
-        if wanted is not None and width >= min(BLOCK.strips, 2):  # else it has no loads to spare
+        if wanted is not None and has_loads_to_spare:
             emit_prefetch(builder, wanted, cell)
             emit_prefetch(builder, panel.values, place(LANES, builder.add(panel.following, cell), integer(0)))
         weights = {
-            blend: [emit_blend(blend, strip, cell) for strip in range(width)]
-            for blend in dict.fromkeys(blends)
+            blend: [emit_blend(blend, strip, cell) for strip in strips] for blend in dict.fromkeys(blends)
         }
-        for row, blend in enumerate(blends):
+        for row, strip in corners:
+            if crowded and strip > 0:
+                builder.fence("acq_rel", "singlethread")  # no instruction: it keeps LLVM from merging loads
             value = builder.load(builder.gep(source.values, [place(row, source.stride, cell)]))
-            values = emit_resized(builder, emit_splat(builder, value), lanes)
-            for strip, column in enumerate(weights[blend]):
-                builder.store(emit_sum(values, column, builder.load(sums[row, strip])), sums[row, strip])
+            values = emit_resized(builder, emit_splat(builder, value), lanes[strip])
+            summed = emit_sum(values, weights[blends[row]][strip], builder.load(sums[row, strip]))
+            builder.store(summed, sums[row, strip])
     for row, strip in corners:
         at = place(row, target.stride, integer(strip * LANES))
         emit_store(builder, target.values, at, emit_resized(builder, builder.load(sums[row, strip]), LANES))
