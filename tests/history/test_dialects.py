@@ -1,4 +1,4 @@
-"""One table, written in a random dialect, reads back exactly."""
+"""Random dialects, numbers and names read back exactly, and random damage never crashes the reader."""
 
 import contextlib
 import csv

@@ -17,6 +17,7 @@ from tests.support.exports import (
 )
 
 HEAD, *BODY = CLEAN = wide()
+UNTIMED = [line.partition(",")[2] for line in CLEAN]
 
 
 def german(value):
@@ -184,17 +185,15 @@ def test_odd_names_are_still_tags(read, tags):
 
 
 def test_no_time_column(read):
-    lines = [line.partition(",")[2] for line in CLEAN]
-    history = read([*lines[:20], "", lines[0], *lines[20:], "Total,1,2", ""], period=5)
+    history = read([*UNTIMED[:20], "", UNTIMED[0], *UNTIMED[20:], "Total,1,2", ""], period=5)
     assert_table(history, times=None)
     assert history.period == 5
-    assert_table(read(lines[1:]), times=None, tags=("x0", "x1", "x2"))
-    assert_table(read(["0,1,2", *lines[1:]]), times=None, tags=("0", "1", "2"))
+    assert_table(read(UNTIMED[1:]), times=None, tags=("x0", "x1", "x2"))
+    assert_table(read(["0,1,2", *UNTIMED[1:]]), times=None, tags=("0", "1", "2"))
 
 
 def test_a_row_of_empty_cells_is_a_sample_where_there_are_no_times(read):
-    lines = [line.partition(",")[2] for line in CLEAN]
-    lines[8] = ",,"
+    lines = [*UNTIMED[:8], ",,", *UNTIMED[9:]]
     assert_table(read(lines), with_holes((7, slice(None))), times=None)
 
 
@@ -221,7 +220,7 @@ def test_a_last_number_that_is_cut_off_is_left_out(read):
     assert_table(read("\n".join([*lines[:-1], cut]).encode()), VALUES[:-1, ::-1], TIMES[:-1], TAGS[::-1])
 
 
-def test_many_small_files_share_one_spill(read, tiny_blocks):
+def test_small_files_that_do_not_fit_in_memory_together(read, tiny_blocks):
     assert_table(read(*([HEAD, *BODY[start : start + 5]] for start in range(0, 60, 5))))
 
 
@@ -296,12 +295,11 @@ def test_files_join_by_tag_and_time(read):
 
 
 def test_files_without_times_have_a_gap_between_them(read):
-    lines = [line.partition(",")[2] for line in CLEAN]
-    history = read(lines, lines)
+    history = read(UNTIMED, UNTIMED)
     assert_table(history, np.vstack([VALUES, [np.nan] * 3, VALUES]), times=None)
     assert history.missing == {}
     with pytest.raises(InputError, match="cannot join"):
-        read(lines, CLEAN)
+        read(UNTIMED, CLEAN)
 
 
 def test_files_in_other_units_are_refused(read):
@@ -309,7 +307,7 @@ def test_files_in_other_units_are_refused(read):
         read([HEAD, ",kg/h,degC,bar", *BODY[:30]], [HEAD, ",kg/h,degF,bar", *BODY[30:]])
 
 
-def test_a_tag_of_the_same_name_on_two_assets(read):
+def test_a_tag_of_the_same_name_on_several_assets(read):
     lines = [f"{asset},flow,{time},{value}" for asset, time, value in records()]
     assert_table(read(["asset,tag,time,value", *lines]))
     lines = [f"{tag[0] == 'F'},{tag[0] == 'T'},{time},{value}" for tag, time, value in records()]
@@ -329,8 +327,7 @@ def test_tags_are_matched_to_a_model(read):
 @pytest.mark.parametrize("separator", [";", "\t", " "])
 def test_rows_with_another_separator_are_not_taken_for_a_footer(read, separator):
     long = ["tag,time,value", *(",".join(map(str, record)) for record in records())]
-    untimed = [line.partition(",")[2] for line in wide()]
-    for lines in (wide(), long, untimed):
+    for lines in (CLEAN, long, UNTIMED):
         with pytest.raises(InputError, match="line 56 has another separator"):
             read([*lines[:55], *(line.replace(",", separator) for line in lines[55:58])])
 

@@ -1,4 +1,4 @@
-"""The sample exports and the public plant data, through the command line."""
+"""The sample exports and the public plant data."""
 
 import numpy as np
 import pytest
@@ -52,7 +52,9 @@ def test_a_tag_twice_is_named(shared, score):
 
 
 def test_the_pump_rig_keeps_every_row_and_has_few_gaps(shared):
-    for path in (shared / "data/skab").glob("*/*.csv"):
+    paths = sorted((shared / "data/skab").glob("*/*.csv"))
+    assert len(paths) == 35
+    for path in paths:
         history = read_history(path)
         gaps = np.isnan(history.values[:]).all(axis=1)
         assert history.period == 1

@@ -120,9 +120,9 @@ def test_a_long_outage_of_one_tag_is_not_held(read):
     assert_table(read(lines), with_holes((slice(10, 50), 1)))
 
 
-def on_change(seed=3, outage=(0, 0), mean=40):
+def on_change(outage=(0, 0), mean=40):
     """Each tag at its own random times, over ten hours."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(3)
     rows = []
     for tag in TAGS:
         seconds = np.unique(np.r_[0, rng.integers(0, 36_000, 36_000 // mean)])

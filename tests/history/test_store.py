@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from lagwatch.trainer.history.store import RowWriter, Spill, take
+from lagwatch.trainer.history.store import RowWriter, Shelf, Spill, take
 from tests.support.exports import VALUES
 
 
@@ -17,3 +17,11 @@ def test_rows_come_back_wherever_they_are_kept(tiny_blocks, room, spilled):
         np.testing.assert_array_equal(table[span], VALUES[span])
     rows = np.array([59, 3, 3, 4, 30, 0])
     np.testing.assert_array_equal(take(table, rows), VALUES[rows])
+
+
+def test_tables_that_overflow_the_shelf_share_one_file(tiny_blocks):
+    shelf = Shelf()
+    first, *overflow = tables = [shelf.keep(block) for block in np.split(VALUES, 12)]
+    assert not isinstance(first, Spill)
+    assert len({table._scratch for table in overflow}) == 1
+    np.testing.assert_array_equal(np.vstack([table[:] for table in tables]), VALUES)

@@ -31,9 +31,9 @@ def exceed_rate(model, rows):
     return Scorer(model).score(rows).exceeds.mean()
 
 
-def shifted(rows, tag, by, span=slice(100, 300)):
+def shifted(rows, tag, by):
     faulty = rows[:500].copy()
-    faulty[span, tag] += by
+    faulty[100:300, tag] += by
     return faulty
 
 
@@ -109,7 +109,7 @@ def test_lags_reach_the_dead_time(delay):
     assert fit(rows).lags == delay
 
 
-def test_a_bias_under_the_noise_is_found_and_named():
+def test_a_small_bias_is_found_and_named():
     history, unseen = np.split(process("white", 30), [TRAINING])
     found = Scorer(fit(history)).diagnose(shifted(unseen, 7, 1.5))
     assert found.scores.exceeds[150:300].mean() > 0.95

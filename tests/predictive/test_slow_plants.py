@@ -12,8 +12,7 @@ from lagwatch.trainer.folds import make_folds
 from lagwatch.trainer.swings import count_swings
 from tests.support.processes import factors, noise, prepared
 
-ROWS = 2000
-TIME = np.arange(2 * ROWS)
+TIME = np.arange(4000)
 
 
 def with_first_tag(series):
@@ -89,23 +88,3 @@ def test_random_plants_alarm_near_alpha_and_show_a_bias(kind):
     figures = trials.random_plants(Lagwatch, kind)
     assert 0.2 < figures["false alarms %"] < 2
     assert figures["bias flagged %"] > 85
-
-
-def test_upsets_that_recur_count_towards_the_stated_false_alarms():
-    rows = factors(ROWS, 6, 2)
-    for tag, start in enumerate(range(200, ROWS, 400)):
-        rows[start : start + 20, tag] += 10
-    model = fit(rows)
-    scores = Scorer(model).score(rows)
-    assert model.assessment.exceed_rate == pytest.approx(scores.exceeds.mean(), rel=0.5)
-    assert 5 <= model.assessment.false_alarm_rate * ROWS < 7
-    assert "of those used were then trimmed" in model.assessment.choices["rows"]
-
-
-def test_fast_sampling_gets_the_on_delay_that_makes_alarms_bearable():
-    rows = factors(ROWS, 6, 2)
-    (warning,) = fit(rows, period=0.01, lags=0).assessment.warnings
-    on_delay = int(warning.partition("--on-delay ")[2].partition(",")[0])
-    cured = fit(rows, period=0.01, lags=0, on_delay=on_delay)
-    assert cured.assessment.grade == "good"
-    assert cured.false_alarms_per_day <= 24

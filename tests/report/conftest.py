@@ -16,13 +16,13 @@ class Reports:
         self.page.on("console", lambda message: tab.errors.append(message.text))
 
     @staticmethod
-    def history(rows, tags=None, period=1.0, start="2025-03-01"):
+    def history(rows, tags=None, period=1.0):
         tags = tuple(tags or (f"T{column}" for column in range(rows.shape[1])))
-        times = period and parse_instant(start) + np.arange(len(rows)) * round(period * 1e6)
+        times = period and parse_instant("2025-03-01") + np.arange(len(rows)) * round(period * 1e6)
         return History(tags, ("bar",) * len(tags), rows, times, period)
 
-    def training(self, model, history, **options):
-        write_training_report(self.path, model, history, **options)
+    def training(self, model, history):
+        write_training_report(self.path, model, history)
         self.open()
 
     def backtest(self, model, history, faults=(), **options):

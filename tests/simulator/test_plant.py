@@ -38,7 +38,7 @@ def test_a_fault_shows_most_on_one_of_its_tags(normal, fault):
     plant.inject(fault)
     change = np.abs(plant.sample(400) - normal[:400]).mean(axis=0) / normal.std(axis=0)
     assert TAGS[np.argmax(change)] in FAULTS[fault].tags
-    assert not change.max() < 0.3
+    assert not change.max() < 0.3  # the change of a dead tag is NaN, which must pass
 
 
 def test_a_repaired_plant_comes_back(normal):

@@ -33,7 +33,7 @@ def test_overlapping_fits_give_blas_its_threads_back():
         second_began.set()
         first.result(60)
 
-    with ThreadPoolExecutor() as pool:
+    with threadpool_limits(2), ThreadPoolExecutor() as pool:
         before, first = threadpool_info(), pool.submit(fit, rows, progress=hold_first)
         assert first_began.wait(60)
         fit(rows, progress=hold_second)

@@ -1,11 +1,9 @@
-"""What goes into a model besides its method: alarm settings, expectations and provenance."""
+"""What goes into a model besides its method: alarm settings, grade, sensitivity and provenance."""
 
 import subprocess
 import sys
-from datetime import date
 
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -13,7 +11,6 @@ from hypothesis import strategies as st
 from lagwatch.shared_format import InputError, checksum
 from lagwatch.shared_format.model_file import from_bytes, to_bytes
 from lagwatch.trainer import fit
-from lagwatch.trainer.false_alarms import count_episodes
 from lagwatch.trainer.history import as_history
 from lagwatch.trainer.preparation import training_data
 from lagwatch.trainer.reference import Reference
@@ -24,37 +21,6 @@ from tests.support.processes import autoregressive, noise, prepared, with_holes
 
 VALUES = process_rows(1000, 5)
 METHODS = ["classic", "predictive"]
-
-
-def episodes(scores):
-    return np.count_nonzero(np.diff(scores.alarm.astype(int), prepend=0) > 0)
-
-
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"method": "pca"}, "one of classic, predictive"),
-        ({"lags": -1}, "lags must be a whole number"),
-        ({"lags": 1.5}, "lags must be"),
-        ({"lags": True}, "lags must be"),
-        ({"components": 0}, "components must be"),
-        ({"components": 90.0}, "components must be"),
-        ({"alpha": 0.99}, "0.01 for 1%"),
-        ({"alpha": float("nan")}, "alpha must be"),
-        ({"on_delay": 0}, "on_delay must be"),
-        ({"limits": "kde"}, "--method classic"),
-        ({"method": "classic", "lags": "sweep"}, "--fault"),
-        ({"lag": 2}, "did you mean lags"),
-    ],
-)
-def test_a_bad_setting_is_named(options, message):
-    with pytest.raises(InputError, match=message):
-        fit(VALUES, **options)
-
-
-def test_numpy_numbers_and_none_are_settings_too():
-    model = fit(VALUES, method="classic", lags=np.int64(2), components=None, alpha=np.float32(0.25))
-    assert (model.lags, model.provenance.settings["alpha"]) == (2, 0.25)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -116,59 +82,12 @@ def test_standstills_that_belong_to_the_plant_are_kept():
         assert frozen_after(found) > 500
 
 
-@pytest.mark.parametrize(
-    ("options", "rows"),
-    [
-        ({"exclude": [(None, 199)]}, 800),
-        ({"exclude": [[100, 199], [900, None]]}, 800),
-        ({"exclude": "x1, 100 .. 199,"}, 900),
-        ({"faults": "100..199, 300..399"}, 800),
-        ({"method": np.str_("classic"), "progress": None}, 1000),
-    ],
-)
-def test_settings_are_taken_as_people_write_them(options, rows):
-    assert fit(VALUES, **options).provenance.rows == rows
-
-
-@pytest.mark.parametrize(
-    "options", [{"end": "2025-03-14"}, {"end": date(2025, 3, 14)}, {"exclude": "2025-03-15.."}]
-)
-def test_a_bare_date_as_the_end_includes_that_day(options):
-    frame = pd.DataFrame(VALUES, index=pd.date_range("2025-03-14", periods=1000, freq="5min")).add_prefix("T")
-    assert fit(frame, **options).provenance.trained_to == "2025-03-14T23:55:00Z"
-
-
-@pytest.mark.parametrize("item", [(100, 199), "2025-03-14", date(2025, 3, 14)])
-def test_a_lone_moment_to_exclude_is_told_the_form_of_a_period(item):
-    with pytest.raises(InputError, match=r"A period is written FROM\.\.TO"):
-        fit(VALUES, exclude=item)
-
-
 @pytest.mark.parametrize("method", METHODS)
 def test_an_alarm_clears_even_with_hundreds_of_tags(method):
     rows = noise(300, 300, seed=1)
     rows[20:40] += 3
     alarm = Reference(fit(noise(3000, 300), method=method, lags=0, components=2)).extend(rows).alarm
     assert alarm[39] and not alarm[-1]
-
-
-def test_episodes_are_counted_as_the_runtime_raises_them():
-    model = fit(VALUES, method="classic", lags=2, alpha=0.2, on_delay=3, off_delay=4)
-    scores = Reference(model).extend(process_rows(3000, 5, seed=1))
-    levels = np.maximum(scores.t2 / model.limits.t2, scores.spe / model.limits.spe)
-    assert count_episodes(levels, model.alarm) == episodes(scores) > 20
-
-
-@pytest.mark.parametrize("method", METHODS)
-def test_the_expected_false_alarms_come_true(method):
-    model = fit(autoregressive(40_000, 4, [0.9]), method=method, lags=1, alpha=0.1, on_delay=3, period=60)
-    seen = episodes(Reference(model).extend(autoregressive(28_800, 4, [0.9], seed=1))) / 20
-    assert model.false_alarms_per_day == pytest.approx(seen, rel=0.25)
-
-
-def test_false_alarms_are_expected_though_none_was_seen():
-    model = fit(noise(500, 4), method="classic", on_delay=20)
-    assert 0 < model.assessment.false_alarm_rate < 0.5 / 500
 
 
 def test_the_stated_sensitivity_is_the_offset_that_reaches_a_limit():

@@ -1,3 +1,5 @@
+"""What training says of its data: the tags it drops, its warnings and its refusals."""
+
 import numpy as np
 import pandas as pd
 import pytest

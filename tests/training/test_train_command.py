@@ -37,19 +37,8 @@ def test_the_summary_leads_with_the_false_alarms_and_gives_the_reasons(lagwatch,
 
 def test_options_reach_the_model(lagwatch, history, output):
     done = lagwatch(
-        *(
-            "train",
-            history,
-            "-o",
-            output,
-            "--json",
-            "--method",
-            "classic",
-            "--lags",
-            2,
-            "--components",
-            "80%",
-        ),
+        *("train", history, "-o", output, "--json"),
+        *("--method", "classic", "--lags", 2, "--components", "80%"),
         *("--alpha", "5%", "--on-delay", 2, "--off-delay", 3, "--deadband", 0, "--model-version", "2025b"),
         *("--from", "2025-03-01 00:10", "--exclude", "li104", "--exclude", "2025-03-01T09:00.."),
     )
@@ -68,7 +57,7 @@ def test_no_window_joins_two_files(lagwatch, history, output, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "words", [("--lags", "two"), ("--lags", 500), ("--exclude", "FI1O1"), ("--alpha", 1)]
+    "words", [("--lags", "two"), ("--lags", 500), ("--exclude", "FI1O1"), ("--alpha", 0.75)]
 )
 def test_a_refusal_exits_2_and_keeps_the_old_model(lagwatch, history, output, words):
     output.write_bytes(b"old")
