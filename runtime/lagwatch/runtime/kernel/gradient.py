@@ -1,7 +1,7 @@
 """The gradient, from which blame follows: the precision times a standardised window."""
 
 from lagwatch.runtime.kernel.frame import Doubles, Frame
-from lagwatch.runtime.kernel.jit import inline
+from lagwatch.runtime.kernel.jit import inline, spliced
 from lagwatch.runtime.kernel.lanes import Lanes, load, multiply_add, offset, splat, store, total
 from lagwatch.runtime.kernel.products import (
     Table,
@@ -57,7 +57,7 @@ def gradient_of(frame: Frame, row: int) -> Doubles:
     return offset(result_of(frame, _precision(frame), row), -frame.implied_cells)
 
 
-@inline
+@spliced
 def write_gradients(frame: Frame, scored: Table, first: int, stop: int) -> None:
     """For a block. The newest sample's cells need only the errors in `scored`, times a triangle."""
     multiply_block(frame, _precision(frame), stop, Rows(frame.series, 0))

@@ -23,6 +23,11 @@ def inline(function: Function) -> Function:
     return cast(Function, numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS))
 
 
+def spliced(function: Function) -> Function:
+    """`inline` for a caller of large subroutines. Compiled on its own, it would compile them all again."""
+    return cast(Function, numba.njit(function, inline="always", **_OPTIONS))
+
+
 def subroutine(function: Function) -> Function:
     """For code that is large, or seldom run. Left unsaid, `forceinline` would come from the caller."""
     return cast(Function, numba.njit(function, forceinline=False, no_cpython_wrapper=True, **_OPTIONS))

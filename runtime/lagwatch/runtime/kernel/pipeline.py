@@ -14,7 +14,7 @@ from lagwatch.runtime.kernel.blame import write_blame
 from lagwatch.runtime.kernel.estimation import estimate_block, estimate_live
 from lagwatch.runtime.kernel.frame import Doubles, Frame, frame_at
 from lagwatch.runtime.kernel.gradient import gradient_of, times_precision, write_gradients
-from lagwatch.runtime.kernel.jit import entry_point, inline, subroutine
+from lagwatch.runtime.kernel.jit import entry_point, inline, spliced, subroutine
 from lagwatch.runtime.kernel.lanes import doubles_at, offset, offset_bytes
 from lagwatch.runtime.kernel.operands import mix_block
 from lagwatch.runtime.kernel.products import (
@@ -47,7 +47,7 @@ def _admit(frame: Frame, values: Doubles, first: int, stop: int) -> bool:
     return write_codes(frame, values, first, stop, centre_rows(frame, values, first, stop))
 
 
-@inline
+@spliced
 def _conclude(frame: Frame, first: int, stop: int) -> None:
     write_statistics(frame, _weights(frame), first, stop)
     write_alarms(frame, first, stop)
@@ -55,7 +55,7 @@ def _conclude(frame: Frame, first: int, stop: int) -> None:
     frame.code, frame.exceeds = frame.codes[stop - 1], frame.row_exceeds[stop - 1]
 
 
-@inline
+@spliced
 def score_row(frame: Frame, values: Doubles) -> None:
     row = frame.phase
     degraded = _admit(frame, values, row, row + 1)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from lagwatch.runtime.kernel.combination import MOST_TERMS, combine
 from lagwatch.runtime.kernel.frame import Doubles, Frame
-from lagwatch.runtime.kernel.jit import inline, subroutine
+from lagwatch.runtime.kernel.jit import inline, spliced, subroutine
 from lagwatch.runtime.kernel.lanes import offset
 from lagwatch.runtime.kernel.operands import block_operands, mix_live
 from lagwatch.runtime.kernel.projection import project_blends, project_block, project_half
@@ -63,7 +63,7 @@ def _add_up(frame: Frame, table: Table, strand: int, turn: int, cycles: int) -> 
     combine(table.bias, terms, products, cycles, table.columns, results)
 
 
-@inline
+@spliced
 def multiply_live(frame: Frame, table: Table, phase: int) -> None:
     # Each sample starts on the weights where the last one ended, as those are still in the cache.
     frame.backwards = not frame.backwards

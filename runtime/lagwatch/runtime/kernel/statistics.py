@@ -3,7 +3,7 @@
 import math
 
 from lagwatch.runtime.kernel.frame import Doubles, Frame
-from lagwatch.runtime.kernel.jit import inline, subroutine
+from lagwatch.runtime.kernel.jit import inline, spliced, subroutine
 from lagwatch.runtime.kernel.lanes import (
     Lanes,
     at_least,
@@ -24,7 +24,7 @@ from lagwatch.runtime.kernel.window import standard_strip, standardise
 from lagwatch.shared_format.model import CANCELLATION_SHARE, LANES
 
 
-@inline
+@spliced
 def write_statistics(frame: Frame, table: Table, first: int, stop: int) -> None:
     if frame.errors > 0:
         _write_predictive(frame, table, first, stop)
@@ -42,7 +42,7 @@ def _write_predictive(frame: Frame, table: Table, first: int, stop: int) -> None
         frame.row_t2[row], frame.row_spe[row] = t2, spe
 
 
-@inline
+@spliced
 def _write_classic(frame: Frame, table: Table, first: int, stop: int) -> None:
     """SPE is by Pythagoras, which halves the work. The few rows that need more come after the rest."""
     _measure_windows(frame, first, stop)
