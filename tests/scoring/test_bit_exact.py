@@ -125,3 +125,15 @@ def test_the_self_test_covers_every_kind_of_row_and_catches_a_changed_model(meth
     assert expected.alarm.any()
     with pytest.raises(ModelError, match="self-test failed"):
         Scorer(replace(model, means=np.nextafter(model.means, 0)))
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("centre", [0.0, -0.0])
+def test_a_zero_of_either_sign_is_never_taken_for_missing(method, centre):
+    model = make_model(9, 2, method=method, means=np.full(27, centre))
+    rows = process_rows(60, 9, seed=1)
+    rows[:, 0], rows[:, 8], rows[20:30, 4] = -0.0, 0.0, np.nan
+    expected = Reference(model).extend(rows)
+    assert list(expected.status[18:34]) == ["ok"] * 2 + ["degraded"] * 12 + ["ok"] * 2
+    for found in (Scorer(model).step_through(rows), Scorer(model).score(rows)):
+        assert found.first_difference(expected) is None
