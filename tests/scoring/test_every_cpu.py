@@ -25,6 +25,7 @@ def assert_same_bits_from(python, folder, **env):
         "classic": fit(history, method="classic", lags=3, components=45),
         "nested_cut": fit(history, method="classic", lags=5, components=45),
         "made_early": make_model(9, 4, 11, "predictive"),
+        "most_parts": make_model(5, 10, 19),
         "predictive": fit(history, lags=2),
         "tiny_residual": make_model(3, 1, 6, dropped=(1,)),
     }

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 from lagwatch.runtime import Scorer
 from lagwatch.runtime.kernel.plan import plan
 from lagwatch.shared_format import InputError, ModelError, State
-from lagwatch.shared_format.parts import choose_parts
+from lagwatch.shared_format.parts import PART_COUNTS, choose_parts
 from lagwatch.trainer import fit
 from tests.support.models import make_model, process_rows
 
-CUTS = [(1, 2), (2, 3), (3, 4), (4, 5), (5, 6), (6, 7), (7, 4), (11, 6)]
+CUTS = [(1, 2), (2, 3), (3, 4), (4, 5), (5, 6), (6, 7), (7, 4), (10, 11), (11, 6)]
 
 
 @pytest.mark.parametrize(("lags", "parts"), CUTS)
@@ -37,14 +37,14 @@ def test_a_huge_value_leaves_no_trace_outside_its_windows(lags, parts):
         np.testing.assert_array_equal(result.table()[outside, :2], clean.table()[outside, :2])
 
 
-def test_products_in_a_cycle():
-    assert [len(plan(parts).products) for parts in range(1, 8)] == [1, 3, 6, 9, 15, 18, 28]
+def test_products_in_a_strand():
+    assert [len(plan(parts).products) for parts in sorted(PART_COUNTS)] == [1, 3, 6, 9, 15, 18, 28, 66]
 
 
 def test_only_windows_that_gain_are_cut():
     assert [choose_parts("classic", tags, 2) for tags in (10, 52, 64)] == [1, 1, 3]
     assert [choose_parts("predictive", tags, 3) for tags in (10, 12, 24)] == [1, 2, 4]
-    assert [choose_parts("classic", 200, lags) for lags in (0, 5, 10, 11, 35)] == [1, 6, 1, 6, 1]
+    assert [choose_parts("classic", 200, lags) for lags in (0, 5, 10, 11, 12, 35)] == [1, 6, 11, 6, 1, 1]
     assert fit(process_rows(3000, 30), lags=2).parts == 3
 
 

@@ -12,8 +12,8 @@ import numpy as np
 from lagwatch.shared_format.arrays import Floats
 from lagwatch.shared_format.model import Method
 
-# By the multiplications that they leave: 50%, 56%, 57%, 60%, 67%, 75% and all.
-PART_COUNTS = (6, 4, 7, 5, 3, 2, 1)
+# By the multiplications that they leave: 50%, 55%, 56%, 57%, 60%, 67%, 75% and all.
+PART_COUNTS = (6, 11, 4, 7, 5, 3, 2, 1)
 
 # A batch keeps the products of many cycles in memory.
 _LONGEST_CYCLE = 30
