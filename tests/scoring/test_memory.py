@@ -3,6 +3,7 @@
 import ctypes
 import math
 import mmap
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -117,3 +118,22 @@ def test_threads_that_score_at_once_share_no_scratch():
         results = pool.map(Scorer(model).score, histories)
     for rows, found in zip(histories, results, strict=True):
         assert found.first_difference(Reference(model).extend(rows)) is None
+
+
+def test_rows_that_change_during_a_call_leave_a_sound_state():
+    model, rows = make_model(40, 3, max_missing=1), process_rows(1920, 40)
+    scorer, clean, done = Scorer(model), rows.copy(), threading.Event()
+
+    def flicker():
+        while not done.is_set():
+            rows[...] = np.nan
+            rows[...] = clean
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(flicker)
+        try:
+            for _ in range(2000):
+                scorer.extend(rows, threads=1)
+                scorer.state.check_fits(model)
+        finally:
+            done.set()

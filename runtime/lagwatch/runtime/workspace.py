@@ -32,7 +32,7 @@ class Workspace:
         cycles, gap_span = max(cycles, 1), frame.gap_span
         rows = cycles * frame.cycle
         samples, spare = rows + frame.depth - 1, BLOCK.rows + 4  # a tile that starts in the last row reads on
-        first_products = np.arange(cycles * frame.strands).reshape(cycles, 1, -1) * frame.product_count
+        strand_starts = np.arange(cycles * frame.strands).reshape(cycles, 1, -1) * frame.product_count
         self._bind(
             {
                 "frozen_after": packed.model.frozen_after if watch_frozen else 0,
@@ -45,7 +45,7 @@ class Workspace:
                 "series": aligned_zeros((spare + samples) * frame.tags + LANES)[spare * frame.tags :],
                 "operands": aligned_zeros(frame.strands, frame.product_count, cycles, frame.part_span),
                 "products": aligned_zeros(cycles, frame.strands, frame.product_count, frame.y_span),
-                "result_places": first_products + np.array(plan(frame.parts).own)[:, None],
+                "result_places": strand_starts + np.array(plan(frame.parts).own)[:, None],
                 "row_drifts": aligned_zeros(rows, frame.tag_span),
                 "z": aligned_zeros(padded(frame.width)),
                 "staging": aligned_zeros(padded(max(frame.width, frame.columns))),

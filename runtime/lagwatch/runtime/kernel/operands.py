@@ -93,7 +93,7 @@ def mix_block(frame: Frame, first_cycle: int, cycles: int) -> None:
 
 @inline
 def block_operands(frame: Frame, strand: int, turn: int, product: int) -> Rows:
-    """The product's, in each cycle. An operand of one part needs no copy."""
+    """The product's, in each cycle. An operand of one part is never negated, so it needs no copy."""
     part = frame.sole_parts[product]
     if part < 0:
         mixed = _operands(frame, 0, strand)

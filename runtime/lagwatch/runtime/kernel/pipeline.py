@@ -1,4 +1,4 @@
-"""The path of a block of rows: ring, windows, products, statistics, alarm. A live sample is a block of one.
+"""The path of a block of rows: series, status, products, statistics, alarm. A live sample is a block of one.
 
 A row's place in its block gives its phase, so a block may start part of the way in.
 """
@@ -40,28 +40,20 @@ def _weights(frame: Frame) -> Table:
     return Table(frame.weights, frame.bias, frame.y_columns, frame.y_span, EXACT, frame.products)
 
 
-@inline
-def _admit(frame: Frame, values: Doubles, first: int, stop: int) -> bool:
-    """Whether any row is degraded."""
-    frame.latest = stop - 1
-    return write_codes(frame, values, first, stop, centre_rows(frame, values, first, stop))
-
-
 @spliced
 def _conclude(frame: Frame, first: int, stop: int) -> None:
     write_statistics(frame, _weights(frame), first, stop)
     write_alarms(frame, first, stop)
     frame.t2, frame.spe = frame.row_t2[stop - 1], frame.row_spe[stop - 1]
-    frame.code, frame.exceeds = frame.codes[stop - 1], frame.row_exceeds[stop - 1]
+    frame.code, frame.exceeds, frame.latest = frame.codes[stop - 1], frame.row_exceeds[stop - 1], stop - 1
 
 
 @spliced
 def score_row(frame: Frame, values: Doubles) -> None:
     row = frame.phase
-    degraded = _admit(frame, values, row, row + 1)
-    if row == 0 or frame.phases_multiplied < row:
-        recall(frame, row - 1, frame.depth - 1)
-    remember(frame, values, 1)
+    complete = remember(frame, values, 1)
+    recall(frame, row, frame.depth if row == 0 or frame.phases_multiplied < row else 1)
+    degraded = write_codes(frame, values, row, row + 1, complete)
     if is_scored(frame.codes[row]):
         multiply_live(frame, _weights(frame), row)
     if degraded:
@@ -100,12 +92,21 @@ def _take_in(frame: Frame, values: Doubles, first: int, stop: int) -> bool:
     while start < stop:
         cycles = min(cycles, frame.cycles - first_cycle)
         end = min((first_cycle + cycles) * frame.cycle, stop)
-        degraded |= _admit(frame, offset(values, (start - first) * frame.columns), start, end)
+        degraded |= _admit(frame, offset(values, (start - first) * frame.columns), start, end, stop)
         if frame.parts > 1:
             mix_block(frame, first_cycle, cycles)
         first_cycle, start = first_cycle + cycles, end
-    remember(frame, values, stop - first)
     return degraded
+
+
+@inline
+def _admit(frame: Frame, values: Doubles, start: int, end: int, block_stop: int) -> bool:
+    """Only a block's last window goes through the ring. No cell is taken twice, as it may be changing."""
+    kept = min(max(block_stop - frame.depth, start), end)
+    complete = remember(frame, offset(values, (kept - start) * frame.columns), end - kept)
+    recall(frame, end - 1, end - kept)
+    complete &= centre_rows(frame, values, start, kept)
+    return write_codes(frame, values, start, end, complete)
 
 
 @inline

@@ -11,6 +11,7 @@ from lagwatch.shared_format.model import LANES
 
 HALF = LANES // 2  # a last strip this narrow is worth a tile of its own
 EXACT, FUSED = range(2)  # the kinds of block tile
+# Zen 4 runs at the speed of its second cache, from which each tile fetches the operands again.
 _LIVE_WIDTHS = tuple(max(LIVE_SUMS // len(blends), 2 if ZEN_4 else 1) for blends in LIVE_BLENDS)
 
 

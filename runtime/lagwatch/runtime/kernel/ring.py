@@ -4,7 +4,16 @@ from typing import NamedTuple
 
 from lagwatch.runtime.kernel.frame import Doubles, Frame, Int64s
 from lagwatch.runtime.kernel.jit import inline
-from lagwatch.runtime.kernel.lanes import Lanes, gather_first, load_within, nan_beyond, offset, store
+from lagwatch.runtime.kernel.lanes import (
+    Lanes,
+    count_nan,
+    gather_first,
+    load_within,
+    nan_beyond,
+    offset,
+    splat,
+    store,
+)
 from lagwatch.shared_format.model import LANES, MAX_MAGNITUDE
 
 
@@ -37,11 +46,15 @@ def sample_aged(frame: Frame, age: int) -> Doubles:
 
 
 @inline
-def remember(frame: Frame, rows: Doubles, count: int) -> None:
-    layout = layout_of(frame)
-    for row in range(max(count - frame.depth, 0), count):
+def remember(frame: Frame, row: Doubles, count: int) -> bool:
+    """Takes in that many rows. Whether all are complete."""
+    layout, summed = layout_of(frame), splat(0.0)
+    for _ in range(count):
         frame.head = (frame.head if frame.head > 0 else frame.depth) - 1
-        sample, values, tag = sample_aged(frame, 0), offset(rows, row * layout.columns), 0
+        sample, tag = sample_aged(frame, 0), 0
         while tag < layout.tags:
-            store(sample, tag, read_strip(layout, values, tag))
-            tag += LANES
+            values = read_strip(layout, row, tag)
+            store(sample, tag, values)
+            summed, tag = summed + values, tag + LANES
+        row = offset(row, layout.columns)
+    return bool(count_nan(summed) == 0)

@@ -1,7 +1,8 @@
 """The centred samples of a block and its past, newest first, so that every window is a slice.
 
 A missing cell holds -0.0. It multiplies like 0, and no other cell has it.
-Samples are written in whole strips from the newest on, so what spills over is written again.
+Samples are written in whole strips from the newest on. Each covers the spill of the one before, and what the
+last spills over is put back.
 """
 
 from lagwatch.runtime.kernel.frame import Doubles, Frame
@@ -47,7 +48,7 @@ def is_lost(frame: Frame, row: int, tag: int) -> bool:
 
 @inline
 def centre_rows(frame: Frame, values: Doubles, first: int, stop: int) -> bool:
-    """Whether they are all complete."""
+    """Straight from the caller's rows. Whether all are complete."""
     layout, centres, count = layout_of(frame), frame.centres, stop - first
     tags, columns = layout.tags, layout.columns
     target, row, summed = window_of(frame, stop - 1), offset(values, count * columns), splat(0.0)
@@ -55,8 +56,7 @@ def centre_rows(frame: Frame, values: Doubles, first: int, stop: int) -> bool:
     for _ in range(count):
         row, tag = offset(row, -columns), 0
         while tag < tags:
-            if count > 1:
-                prefetch(row, count * columns + tag)  # for the next call
+            prefetch(row, count * columns + tag)  # for the next call
             centred = read_strip(layout, row, tag) - load(centres, tag)
             store(target, tag, minus_zero_for_nan(centred))
             summed, tag = summed + centred, tag + LANES
@@ -67,10 +67,12 @@ def centre_rows(frame: Frame, values: Doubles, first: int, stop: int) -> bool:
 
 @inline
 def recall(frame: Frame, row: int, count: int) -> None:
-    """Centres that many samples of the ring, with the newest as `row`. It spills into older ones."""
+    """Centres that many samples of the ring, with the newest as `row`."""
     tags, centres = frame.tags, frame.centres
+    older = load(window_of(frame, row - count), 0)
     for age in range(count):
         sample, target, tag = sample_aged(frame, age), window_of(frame, row - age), 0
         while tag < tags:
             store(target, tag, minus_zero_for_nan(load(sample, tag) - load(centres, tag)))
             tag += LANES
+    store(window_of(frame, row - count), 0, older)

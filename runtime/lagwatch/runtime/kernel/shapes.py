@@ -7,6 +7,9 @@ from llvmlite.binding import get_host_cpu_name
 from numba import config
 from numba.core.codegen import get_host_cpu_features
 
+_FEATURES = (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
+ZEN_4 = "+avx512f" in _FEATURES and (config.CPU_NAME or get_host_cpu_name()) == "znver4"
+
 
 class Shape(NamedTuple):
     rows: int
@@ -15,11 +18,9 @@ class Shape(NamedTuple):
 
 def _shapes_for_cpu() -> tuple[int, Shape]:
     """The most sums that leave registers for the operands: for one sample, and for a block of them."""
-    listed = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-    features = listed.split(",")
-    if "+avx512f" in features:  # 32 registers of 8
+    if "+avx512f" in _FEATURES:  # 32 registers of 8
         return 10, Shape(8, 3)
-    if "+avx" in features:  # 16 registers of 4
+    if "+avx" in _FEATURES:  # 16 registers of 4
         return 5, Shape(6, 1)
     if platform.machine() in ("aarch64", "arm64"):  # 32 registers of 2
         return 4, Shape(4, 1)
@@ -27,4 +28,3 @@ def _shapes_for_cpu() -> tuple[int, Shape]:
 
 
 LIVE_SUMS, BLOCK = _shapes_for_cpu()
-ZEN_4 = BLOCK.strips > 1 and (config.CPU_NAME or get_host_cpu_name()) == "znver4"  # with its AVX-512 on
