@@ -11,6 +11,7 @@ from tests.support.exports import (
     assert_table,
     micros,
     records,
+    serial,
     wide,
     with_cell,
     with_holes,
@@ -22,10 +23,6 @@ UNTIMED = [line.partition(",")[2] for line in CLEAN]
 
 def german(value):
     return repr(value).replace(".", ",")
-
-
-def serial(moment):
-    return micros(moment) / 86_400e6 + 25_569
 
 
 def pairs(header, cells):

@@ -16,6 +16,7 @@ from tests.support.exports import (
     moments,
     readings,
     records,
+    serial,
     wide,
     with_cell,
 )
@@ -26,10 +27,6 @@ HOURS = moments(60, 3600)
 
 def styled(layout, shift=0):
     return lambda moment: f"{moment + timedelta(hours=shift):{layout}}"
-
-
-def serial(moment):
-    return micros(moment) / 86_400e6 + 25_569
 
 
 SPELLINGS = [

@@ -68,7 +68,7 @@ def assert_batch_ends_as_live(model, rows):
 
 
 @pytest.mark.parametrize(("tags", "lags", "implied"), [(7, 2, 0), (16, 0, 16), (27, 3, 24), (17, 4, 16)])
-def test_a_trained_model_takes_its_newest_gradients_from_the_errors(tags, lags, implied):
+def test_a_trained_model_takes_whole_strips_of_gradients_from_the_errors(tags, lags, implied):
     model, rows = fit(process_rows(3000, tags), lags=lags), process_rows(203, tags, seed=1)
     assert pack(model).block_diagnosis_fields["implied_cells"] == implied
     assert_batch_ends_as_live(model, rows)

@@ -50,6 +50,11 @@ def with_cell(lines, row, column, cell, separator=","):
     return [*lines[: row + 1], separator.join(cells), *lines[row + 2 :]]
 
 
+def serial(moment):
+    """The time as Excel stores it."""
+    return micros(moment) / 86_400e6 + 25_569
+
+
 def with_holes(*cells, values=VALUES):
     holed = values.copy()
     for row, column in cells:

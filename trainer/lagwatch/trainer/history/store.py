@@ -163,7 +163,7 @@ class Shelf:
 
 
 def blocks_in_memory(table: Rows) -> list[Floats]:
-    """The table's own arrays, to change in place. None if it is on disk."""
+    """The table's own arrays, to change in place. A table on disk has none."""
     return table.blocks if isinstance(table, _Pieces) else [table] if isinstance(table, np.ndarray) else []
 
 
