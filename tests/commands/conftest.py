@@ -31,3 +31,9 @@ def faulty_rows():
     rows[120:180, 3] += 12
     rows[20] = np.nan
     return rows
+
+
+@pytest.fixture
+def fault_period():
+    """The fault of `faulty_rows`, as `--fault` takes it."""
+    return "2025-03-14T10:02:00..2025-03-14T10:02:59"

@@ -10,7 +10,7 @@ import contextlib, sys
 from lagwatch.tools.cli import COMMANDS, main
 for words in [["--help"], *([name, "--help"] for name in COMMANDS), ["inspect", sys.argv[1]]]:
     with contextlib.suppress(SystemExit):
-        main(words)
+        assert main(words) == 0, words
     heavy = {"numba", "asyncua", "polars", "scipy", "jinja2"} & set(sys.modules)
     assert not heavy, (words, heavy)
 """
@@ -29,4 +29,5 @@ def test_each_help_has_an_example(lagwatch, command):
 
 def test_no_command_or_an_unknown_one_is_bad_input(lagwatch):
     assert lagwatch().code == 2
-    assert "invalid choice" in lagwatch("trian").err
+    unknown = lagwatch("trian")
+    assert unknown.code == 2 and "invalid choice" in unknown.err

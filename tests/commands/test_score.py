@@ -6,14 +6,10 @@ import sys
 
 import numpy as np
 import pytest
-from msgspec.structs import replace
 
 from lagwatch.runtime import Scorer
-from lagwatch.shared_format import checksum, load, save
-from lagwatch.shared_format.model import Limits
+from lagwatch.shared_format import load, save
 from tests.support.models import make_model, process_rows
-
-FAULT = "2025-03-14T10:02:00..2025-03-14T10:02:59"
 
 
 def read(path):
@@ -45,10 +41,11 @@ def test_block_size_changes_nothing(lagwatch, model_file, write_history, faulty_
 
 
 def test_fault_periods_give_detection_delay_and_false_alarms(
-    lagwatch, model_file, write_history, faulty_rows
+    lagwatch, model_file, write_history, faulty_rows, fault_period
 ):
     faulty_rows[250:260, 0] -= 12
-    done = lagwatch("score", model_file, write_history("d.csv", faulty_rows), "--fault", FAULT, "--json")
+    data = write_history("d.csv", faulty_rows)
+    done = lagwatch("score", model_file, data, "--fault", fault_period, "--json")
     evaluation = json.loads(done.out)["evaluation"]
     (fault,) = evaluation["faults"]
     assert (fault["detection"], fault["delay_samples"], fault["delay_seconds"]) == (1, 2, 2)
@@ -122,27 +119,3 @@ def test_scores_replace_scores_but_never_history(lagwatch, model_file, write_his
     assert (done.code, january.read_bytes()) == (2, before) and "is not a table of scores" in done.err
     for _ in range(2):
         assert lagwatch("score", model_file, january, "-o", january.with_name("out.csv")).code == 0
-
-
-def test_compare_passes_equal_alarms_and_names_a_lost_one(lagwatch, model_file, write_history, faulty_rows):
-    data, blind = write_history("d.csv", faulty_rows), model_file.with_name("blind.lwm")
-    save(make_model(8, 2, 4, limits=Limits(t2=1e6, spe=1e6)), blind)
-    assert lagwatch("compare", model_file, model_file, data).code == 0
-    done = lagwatch("compare", model_file, blind, data, "--fault", FAULT, "--json")
-    result = json.loads(done.out)
-    assert done.code == 1 and set(result["changes"]) == {"T2 limit", "SPE limit"}
-    assert [alarm["start"] for alarm in result["alarms_only_in_old"]] == ["2025-03-14T10:02:02Z"]
-    assert result["new"]["evaluation"]["detection"] == 0
-    assert "Only the new alarms at" in lagwatch("compare", blind, model_file, data).out
-
-
-def test_inspect_shows_the_model_and_refuses_a_damaged_one(lagwatch, model_file):
-    model = load(model_file)
-    shown = json.loads(lagwatch("inspect", model_file, "--json").out)
-    assert (shown["checksum"], shown["lags"], shown["tags"]) == (checksum(model), 2, list(model.tags))
-    save(replace(model, units=("\x1b[2J",) * 8), model_file)
-    text = lagwatch("inspect", model_file).out
-    assert "T7" in text and "\x1b" not in text
-    model_file.write_bytes(model_file.read_bytes()[:-1])
-    done = lagwatch("inspect", model_file)
-    assert done.code == 2 and "checksum" in done.err

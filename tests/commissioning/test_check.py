@@ -82,7 +82,7 @@ def test_a_three_minute_model_is_checked_without_waiting_for_it(check, plc, plan
     assert any("agree with each other" in line for line in found["pass"])
 
 
-def test_each_bad_tag_is_named_with_its_cure(check, plc, plant_rows):
+def test_each_bad_tag_is_named_with_its_cause(check, plc, plant_rows):
     plc.play(TAGS, plant_rows[:100])
     plc.set("PI201", status="UncertainLastUsableValue")
     try:

@@ -8,6 +8,7 @@ from lagwatch.tools.commissioning.units import same_unit
 from lagwatch.tools.commissioning.values import judge_values
 from lagwatch.tools.simulator.plant import TAGS
 from lagwatch.trainer import fit
+from tests.support.tennessee_eastman import tennessee_eastman
 
 starts = st.integers(0, 2900)
 tags = st.integers(0, len(TAGS) - 1)
@@ -161,10 +162,7 @@ class TestWithAThreeMinutePeriod:
 
 
 def test_tennessee_eastman_passes_from_single_rows_and_its_swaps_do_not(shared):
-    train, normal = (
-        np.loadtxt(shared / "data/tep" / name, delimiter=",", skiprows=1, usecols=range(1, 53))
-        for name in ("train.csv", "normal.csv")
-    )
+    train, normal = tennessee_eastman(shared, "train.csv"), tennessee_eastman(shared, "normal.csv")
     model, random = fit(train, period=180.0), np.random.default_rng(0)
     for row in normal[::48, model.used]:
         assert not failures(model, row[None], 360)

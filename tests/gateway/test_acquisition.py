@@ -14,6 +14,7 @@ from tests.support.gateway import Gateway, GatewayProcess, monitor_section, writ
 from tests.support.models import make_model, process_rows
 from tests.support.plc import Plc, node, wait_until
 from tests.support.relay import Relay
+from tests.support.tennessee_eastman import tennessee_eastman
 
 QUICK = 'security = "none"\ntimeout = 1'
 
@@ -43,10 +44,8 @@ def assert_windows_are_whole(results, lags):
 
 
 def test_tennessee_eastman_fault_scored_live_equals_the_trainer(shared, tmp_path, journal, lagwatch):
-    def table(name):
-        return np.loadtxt(shared / "data" / "tep" / name, delimiter=",", skiprows=1, usecols=range(1, 53))
-
-    model, fault = fit(table("train.csv"), period=0.02), table("fault01.csv")[110:]
+    model = fit(tennessee_eastman(shared, "train.csv"), period=0.02)
+    fault = tennessee_eastman(shared, "fault01.csv")[110:]
     with Plc(tmp_path / "plc", model.columns) as plc:
         plc.play(model.columns, fault)
         config = write_config(tmp_path, plc.url, monitor_section(tmp_path, "tep", model))

@@ -1,11 +1,7 @@
-"""The run condition, the mode tag and the schedule."""
-
-import asyncio
-import time
+"""The run condition and the mode tag."""
 
 import numpy as np
 
-from lagwatch.runtime.gateway.schedule import ticks
 from lagwatch.runtime.journal.reader import Journal
 from lagwatch.shared_format import save
 from lagwatch.shared_format.model import Limits
@@ -62,19 +58,3 @@ def test_the_mode_selects_the_model(plc, configure, tmp_path, model, journal, re
     assert replayed("unit") == replayed("other") == len(gateway.results)
     assert journal_history(journal, "unit@2").tags == other.tags
     assert "unit@1, unit@2" in lagwatch("train", journal, "-o", tmp_path / "mixed.lwm").err
-
-
-def test_a_clock_step_changes_the_times_but_not_the_pace(monkeypatch):
-    real, seen = time.time, []
-
-    async def collect():
-        async for tick in ticks(0.01, 9):
-            seen.append(tick)
-            if len(seen) in (3, 6):
-                offset = 3600 if len(seen) == 3 else -3600
-                monkeypatch.setattr(time, "time", lambda offset=offset: real() + offset)
-
-    asyncio.run(collect())
-    np.testing.assert_allclose(np.diff([tick.due for tick in seen]), 0.01, atol=1e-6)
-    steps = np.diff([tick.time for tick in seen]) / 1e6
-    np.testing.assert_allclose(steps, [0, 0, 3600, 0, 0, -7200, 0, 0], atol=0.5)

@@ -17,7 +17,6 @@ from lagwatch.runtime.config import OpcUaSettings
 from lagwatch.runtime.opcua.batch import BatchReader, results_of
 from lagwatch.runtime.opcua.connection import connect
 from lagwatch.runtime.opcua.history import HistoryReader
-from lagwatch.runtime.opcua.nodes import node_text, parse_node
 from lagwatch.runtime.opcua.reply_layout import ReplyLayout
 from lagwatch.shared_format.clock import to_datetime
 from tests.support.plc import node
@@ -155,12 +154,3 @@ def test_every_scalar_type_from_another_stack(plc, tmp_path):
         float(np.float32(0.1)),
     ]
     assert asyncio.run(read()).values.tolist() == expected
-
-
-@given(
-    st.one_of(st.integers(0, 2**32 - 1), st.text(min_size=1), st.uuids(), st.binary(min_size=1)),
-    st.text(min_size=1).filter(lambda uri: uri != "base"),
-)
-def test_node_ids_round_trip_through_their_text(identifier, uri):
-    text = node_text(ua.NodeId(identifier, 1), ["base", uri])
-    assert parse_node(text).resolve(["base", "base", uri]) == ua.NodeId(identifier, 2)

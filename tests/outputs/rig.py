@@ -41,7 +41,7 @@ def result(monitor="reactor", status="ok", **fields):
 
 
 class Rig:
-    def __init__(self, folder, names=("reactor",), period=LONG_PERIOD, **sections):
+    def __init__(self, folder, names=("reactor",), **sections):
         config = Config(
             state_dir=folder,
             opcua=OpcUaSettings(url="opc.tcp://127.0.0.1:4840"),
@@ -49,7 +49,7 @@ class Rig:
             outputs=OutputSettings(**sections),
         )
         monitors = {
-            name: SimpleNamespace(name=name, period=period, model=_model(), checksum="c" * 64)
+            name: SimpleNamespace(name=name, period=LONG_PERIOD, model=_model(), checksum="c" * 64)
             for name in names
         }
         self.health, self.events = Health(connection_problem=""), LiveEventLog(config.journal_path, 0)

@@ -1,6 +1,5 @@
 import asyncio
 import json
-import shutil
 import socket
 import subprocess
 from contextlib import asynccontextmanager
@@ -20,7 +19,7 @@ from lagwatch.runtime.outputs.settings import ServerSettings
 from lagwatch.shared_format import JobError
 from tests.outputs.rig import ALARM, Rig, result
 from tests.support.mosquitto import pem_identity
-from tests.support.plc import SCRIPT, free_port
+from tests.support.plc import free_port, skip_without_node_opcua
 
 NAMES = ("reactor", "reactor.T2", "反应器;s=1", "idle")
 
@@ -241,8 +240,7 @@ def test_an_unknown_client_is_refused_and_its_certificate_kept_for_review(secure
 
 
 def test_another_vendors_trusted_client_reads_and_finds_the_alarm_from_before_a_restart(secure_rig, tmp_path):
-    if not shutil.which("node") or not SCRIPT.with_name("node_modules").is_dir():
-        pytest.skip("needs node-opcua")
+    skip_without_node_opcua()
     config = secure_rig.context.config
     secure_rig.publish(result(**ALARM))
     scada = *pem_identity(config.state_dir, "scada"), own_identity(config.state_dir, "scada").application_uri

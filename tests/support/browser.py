@@ -54,8 +54,8 @@ def chromium():
 
 
 @contextmanager
-def open_tab(browser, viewport=DESKTOP, **options):
-    with browser.new_context(viewport=viewport, locale="en-GB", timezone_id="UTC", **options) as context:
+def open_tab(browser):
+    with browser.new_context(viewport=DESKTOP, locale="en-GB", timezone_id="UTC") as context:
         context.set_default_timeout(PATIENCE_MS)
         tab = Tab(context.new_page())
         tab.page.on("pageerror", lambda error: tab.errors.append(str(error)))

@@ -32,8 +32,13 @@ def node(name):
     return f"nsu=urn:plc;s={name}"
 
 
+def skip_without_node_opcua():
+    if not shutil.which("node") or not SCRIPT.with_name("node_modules").is_dir():
+        pytest.skip(f"needs Node.js, and `npm ci` in {SCRIPT.parent}")
+
+
 class Plc:
-    """`tags` are names, or {name: {"type", "value", "status"}}. server.js lists the options."""
+    """`tags` are names, or {name: {"type", "value", "status"}}. Other keywords are server.js's `options`."""
 
     def __init__(self, folder, tags, **options):
         self.folder = Path(folder)
@@ -59,8 +64,7 @@ class Plc:
         self.kill()
 
     def start(self, **changes):
-        if not shutil.which("node") or not SCRIPT.with_name("node_modules").is_dir():
-            pytest.skip(f"needs Node.js, and `npm ci` in {SCRIPT.parent}")
+        skip_without_node_opcua()
         self.options |= changes
         with (self.folder / "stderr.txt").open("w") as errors:
             self.process = subprocess.Popen(

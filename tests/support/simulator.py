@@ -50,10 +50,10 @@ def simulator(feed, folder, port=0):
     return on_thread(simulate(feed, port, simulator_identity(folder)))
 
 
-def counting_feed(tags=("A", "B", "C"), interval=0.01, past=0, units=None):
+def counting_feed(tags=("A", "B", "C"), interval=0.01, past=0):
     """Row n holds n in every column."""
     rows = (np.full(len(tags), float(number)) for number in range(10**9))
-    return Feed(tuple(tags), units or ("",) * len(tags), ("",) * len(tags), rows, interval, past=past)
+    return Feed(tuple(tags), ("",) * len(tags), ("",) * len(tags), rows, interval, past=past)
 
 
 def custom_server(build, folder):

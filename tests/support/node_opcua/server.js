@@ -152,7 +152,6 @@ async function main() {
     defaultSecureTokenLifetime: options.channelLifetime,
     serverCapabilities: {
       maxSessions: 100,
-      ...options.capabilities,
       operationLimits: { maxNodesPerRead: options.readLimit || 0, ...options.limits },
     },
     userManager: {
