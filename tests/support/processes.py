@@ -18,12 +18,12 @@ def autoregressive(rows, tags, weights, seed=0):
     return lfilter([1], [1, *-np.array(weights)], noise(rows + 200, tags, seed), axis=0)[200:]
 
 
-def factors(rows, tags, count, spread=0.3, seed=0):
+def factors(rows, tags, count, seed=0):
     """Each tag follows one of `count` causes. No memory."""
-    return noise(rows, count, [seed, 1])[:, np.arange(tags) % count] + spread * noise(rows, tags, [seed, 2])
+    return noise(rows, count, [seed, 1])[:, np.arange(tags) % count] + 0.3 * noise(rows, tags, [seed, 2])
 
 
-def with_holes(values, share, seed=0):
+def with_random_holes(values, share, seed=0):
     return np.where(np.random.default_rng(seed).random(values.shape) < share, np.nan, values)
 
 

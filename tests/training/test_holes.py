@@ -9,7 +9,7 @@ from lagwatch.trainer import fit
 from lagwatch.trainer.history import History
 from lagwatch.trainer.reference import Reference
 from tests.support.models import process_rows
-from tests.support.processes import autoregressive, prepared, with_holes
+from tests.support.processes import autoregressive, prepared, with_random_holes
 
 VALUES = process_rows(2000, 6)
 
@@ -33,7 +33,7 @@ def test_no_window_spans_a_gap_or_a_missing_cell(marker):
 @pytest.mark.parametrize("method", ["classic", "predictive"])
 @pytest.mark.parametrize("share", [0.03, 0.25])
 def test_scattered_holes_in_every_tag_leave_a_sound_model(method, share):
-    holed = with_holes(process_rows(1500, 40), share)
+    holed = with_random_holes(process_rows(1500, 40), share)
     before = holed.copy()
     model, unseen = fit(holed, method=method, lags=2), process_rows(4000, 40, seed=1)
     np.testing.assert_array_equal(holed, before)
@@ -44,7 +44,7 @@ def test_scattered_holes_in_every_tag_leave_a_sound_model(method, share):
 
 def test_estimates_keep_the_spread_the_memory_and_the_relations():
     values = autoregressive(6000, 8, [0.9]) + autoregressive(6000, 1, [0.5], seed=1)
-    data = prepared(with_holes(values, 0.2)).data
+    data = prepared(with_random_holes(values, 0.2)).data
     filled = np.vstack(list(data.windows(data.window_ends(1), 1)))
     true = lag_matrix((values - values.mean(axis=0)) / values.std(axis=0), 1)
     np.testing.assert_allclose(np.cov(filled.T), np.cov(true.T), atol=0.04)
@@ -53,7 +53,7 @@ def test_estimates_keep_the_spread_the_memory_and_the_relations():
 
 
 def test_a_hole_is_never_filled_from_across_a_gap():
-    values = with_holes(VALUES, 0.05)
+    values = with_random_holes(VALUES, 0.05)
     values[998:1003], values[1000], values[999, 0] = VALUES[998:1003], np.nan, np.nan
     assert prepared(values).data.usable[998:1003].tolist() == [True, False, False, True, True]
 

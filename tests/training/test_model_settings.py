@@ -17,7 +17,7 @@ from lagwatch.trainer.reference import Reference
 from lagwatch.trainer.standstills import frozen_after
 from lagwatch.trainer.verdict import detectable_offsets
 from tests.support.models import process_rows
-from tests.support.processes import autoregressive, noise, prepared, with_holes
+from tests.support.processes import autoregressive, noise, prepared, with_random_holes
 
 VALUES = process_rows(1000, 5)
 METHODS = ["classic", "predictive"]
@@ -25,7 +25,7 @@ METHODS = ["classic", "predictive"]
 
 @pytest.mark.parametrize("method", METHODS)
 def test_the_same_data_gives_the_same_file_and_other_data_another_digest(method):
-    values = with_holes(VALUES, 0.05)
+    values = with_random_holes(VALUES, 0.05)
     model = fit(values, method=method)
     assert checksum(model) == checksum(fit(np.asfortranarray(values), method=method))
     values[500] = np.nextafter(values[500], 0)
@@ -110,7 +110,7 @@ def test_the_stated_sensitivity_is_the_offset_that_reaches_a_limit():
     st.sampled_from([np.asarray, np.round, np.sign, np.exp, lambda values: values.cumsum(axis=0)]),
 )
 def test_any_small_table_gives_a_valid_model_or_a_reason(method, rows, tags, lags, components, holes, shape):
-    values = with_holes(shape(process_rows(rows, tags) - 50), holes)
+    values = with_random_holes(shape(process_rows(rows, tags) - 50), holes)
     try:
         with np.errstate(divide="raise", invalid="raise", over="raise"):
             model = fit(values, method=method, lags=lags, components=components)

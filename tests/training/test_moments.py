@@ -15,7 +15,7 @@ from lagwatch.trainer.history import History, as_history
 from lagwatch.trainer.lag_products import LagProducts
 from lagwatch.trainer.survey import Scope, survey
 from tests.support.models import process_rows
-from tests.support.processes import noise, prepared, with_holes
+from tests.support.processes import noise, prepared, with_random_holes
 
 
 def explicit_windows(values, lags):
@@ -67,7 +67,7 @@ def test_an_exact_relation_in_a_long_wide_history_adds_no_direction():
 
 
 def test_the_survey_equals_numpy_across_blocks():
-    values = with_holes(process_rows(30_000, 90).round(0), 0.001)
+    values = with_random_holes(process_rows(30_000, 90).round(0), 0.001)
     values[8000:16_000] = values[7999]
     values[20_000:26_000, 3] = np.nan
     everything = Scope.of(as_history(values), np.ones(len(values), bool), np.arange(90))

@@ -8,7 +8,7 @@ from lagwatch.shared_format import InputError
 from lagwatch.trainer import fit
 from lagwatch.trainer.reference import Reference
 from tests.support.models import process_rows
-from tests.support.processes import autoregressive, noise, prepared, with_holes
+from tests.support.processes import autoregressive, noise, prepared, with_random_holes
 
 ROWS = 4000
 BASE, TIME, WHITE = process_rows(ROWS, 5), np.arange(ROWS), noise(ROWS, 1)[:, 0]
@@ -28,7 +28,7 @@ BAD_TAGS = {
     "counter that rolls over": ((60_000 + 7 * TIME) % 2**16, "counting"),
     "countdown": (300 - TIME % 300, "counting"),
     "copy": (BASE[:, 2], "duplicate: it is the same signal as x2"),
-    "other units": (with_holes(32 - 1.8 * BASE[:, 1], 0.01), "duplicate: it is the same signal as x1"),
+    "other units": (with_random_holes(32 - 1.8 * BASE[:, 1], 0.01), "duplicate: it is the same signal as x1"),
 }
 GOOD_TAGS = {
     "large mean": 1e9 + WHITE,
