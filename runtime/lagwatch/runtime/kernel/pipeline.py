@@ -103,9 +103,9 @@ def _take_in(frame: Frame, values: Doubles, first: int, stop: int) -> bool:
 def _admit(frame: Frame, values: Doubles, start: int, end: int, block_stop: int) -> bool:
     """Only a block's last window goes through the ring. No cell is taken twice, as it may be changing."""
     kept = min(max(block_stop - frame.depth, start), end)
-    complete = remember(frame, offset(values, (kept - start) * frame.columns), end - kept)
+    complete = centre_rows(frame, values, start, kept)
+    complete &= remember(frame, offset(values, (kept - start) * frame.columns), end - kept)
     recall(frame, end - 1, end - kept)
-    complete &= centre_rows(frame, values, start, kept)
     return write_codes(frame, values, start, end, complete)
 
 

@@ -22,6 +22,8 @@ from lagwatch.runtime.kernel.ring import layout_of, read_strip, sample_aged
 from lagwatch.runtime.kernel.views import Rows
 from lagwatch.shared_format.model import LANES
 
+_CELLS_AHEAD = 4096  # past the rows of one call, which are read backwards
+
 
 @inline
 def window_of(frame: Frame, row: int) -> Doubles:
@@ -53,10 +55,10 @@ def centre_rows(frame: Frame, values: Doubles, first: int, stop: int) -> bool:
     tags, columns = layout.tags, layout.columns
     target, row, summed = window_of(frame, stop - 1), offset(values, count * columns), splat(0.0)
     older = load(target, count * tags)
-    for _ in range(count):
+    for done in range(count):
         row, tag = offset(row, -columns), 0
         while tag < tags:
-            prefetch(row, count * columns + tag)  # for the next call
+            prefetch(values, _CELLS_AHEAD + done * columns + tag)
             centred = read_strip(layout, row, tag) - load(centres, tag)
             store(target, tag, minus_zero_for_nan(centred))
             summed, tag = summed + centred, tag + LANES
