@@ -18,7 +18,7 @@ from lagwatch.trainer.history import as_history
 
 # Tags, lags, components. Most counts fit no tile.
 SIZES = [(10, 2, 7), (52, 2, 29), (50, 3, 37), (50, 4, 43), (200, 4, 91), (500, 5, 187)]
-# These share few multiplications between windows, or none.
+# Other cuts. Most share few multiplications between windows, or none.
 HARD_SIZES = [(190, 2, 75), (60, 10, 77), (60, 12, 77), (10, 0, 3), (500, 0, 83)]
 _BLOCKS = (64, 256, 1024, 4096)
 
