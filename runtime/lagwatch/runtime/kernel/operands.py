@@ -14,7 +14,7 @@ from lagwatch.runtime.kernel.jit import emits, inline, subroutine
 from lagwatch.runtime.kernel.lanes import Builder, Value, emit_load, emit_store, offset
 from lagwatch.runtime.kernel.plan import Product, plan
 from lagwatch.runtime.kernel.series import window_of, windows_from
-from lagwatch.runtime.kernel.views import ROWS, Rows
+from lagwatch.runtime.kernel.views import ROWS, Rows, row_of
 from lagwatch.shared_format.model import LANES
 from lagwatch.shared_format.parts import PART_COUNTS
 
@@ -78,9 +78,9 @@ def _operands(frame: Frame, cycle: int, strand: int) -> Rows:
 @inline
 def mix_live(frame: Frame, strand: int, turn: int) -> Rows:
     """The operands of the turn's products."""
-    operands = Rows(frame.operands, frame.part_span)
+    operands = _operands(frame, 0, 0)
     _mix_turn(frame.parts * _MOST_TURNS + turn, Rows(window_of(frame, strand), frame.part_cells), operands)
-    return Rows(offset(operands.values, frame.first_products[turn] * operands.stride), operands.stride)
+    return Rows(row_of(operands, frame.first_products[turn]), operands.stride)
 
 
 @subroutine
@@ -96,7 +96,6 @@ def block_operands(frame: Frame, strand: int, turn: int, product: int) -> Rows:
     """The product's, in each cycle. An operand of one part is never negated, so it needs no copy."""
     part = frame.sole_parts[product]
     if part < 0:
-        mixed = _operands(frame, 0, strand)
-        return Rows(offset(mixed.values, product * mixed.stride), frame.part_span)
+        return Rows(row_of(_operands(frame, 0, strand), product), frame.part_span)
     windows = windows_from(frame, turn * frame.strands + strand, frame.cycle)
     return Rows(offset(windows.values, part * frame.part_cells), windows.stride)
