@@ -101,6 +101,16 @@ def test_threads_give_the_same_bits(method, threads):
     assert scorer.t2 == alone.t2[-1]
 
 
+@pytest.mark.parametrize("calm_rows", range(1, 19))
+def test_a_calm_spell_of_any_length_restarts_the_on_delay(calm_rows):
+    model = make_model(5, 0)
+    rows = np.tile(model.means, (200, 1))
+    over = np.arange(200) % (calm_rows + 2) >= calm_rows  # two at a time, one short of the delay
+    rows[over, 0] += 30
+    found = Scorer(model).score(rows)
+    assert (found.exceeds == over).all() and not found.alarm.any()
+
+
 def test_score_leaves_the_live_state_alone():
     scorer, rows = Scorer(make_model(method="predictive")), process_rows(50, 5)
     scorer.step_through(rows)

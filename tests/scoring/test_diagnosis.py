@@ -60,6 +60,16 @@ def test_batch_diagnosis_equals_live_diagnosis(flagged_only):
             np.testing.assert_allclose(batch.expected[row], live.expected(), rtol=1e-12)
 
 
+@pytest.mark.parametrize("flagged_only", [False, True])
+def test_no_thread_writes_into_the_diagnosis_of_the_next(flagged_only):
+    model, rows = make_model(33, 4, 40), process_rows(20_003, 33, seed=1)
+    rows[::7, 1] += 30
+    alone = Scorer(model).diagnose(rows, flagged_only=flagged_only, threads=1)
+    shared = Scorer(model).diagnose(rows, flagged_only=flagged_only, threads=5)
+    np.testing.assert_array_equal(shared.contributions, alone.contributions)
+    np.testing.assert_array_equal(shared.expected, alone.expected)
+
+
 def assert_batch_ends_as_live(model, rows):
     batch, live = Scorer(model).diagnose(rows), Scorer(model)
     live.step_through(rows)

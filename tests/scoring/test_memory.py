@@ -5,6 +5,7 @@ import math
 import mmap
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -20,6 +21,8 @@ FENCE = 2**20
 SHAPES = [
     (1, 0, 1, 0, ()),
     (1, 200, 1, 0, (0,)),
+    (2, 2, 1, 1, ()),
+    (2, 3, 1, 0, ()),
     (3, 29, 6, 2, ()),
     (5, 21, 11, 1, ()),
     (7, 1, 2, 6, (1, 8)),
@@ -56,6 +59,9 @@ def fenced(request, monkeypatch):
         return Scores(**{name: copy(column) for name, column in vars(empty(count)).items()})
 
     monkeypatch.setattr("lagwatch.runtime.workspace.aligned_zeros", lambda *shape: copy(np.zeros(shape)))
+    numpy = SimpleNamespace(**vars(np) | {"empty": lambda shape: copy(np.empty(shape))})
+    for module in ("batch", "scorer"):  # they make the tables of a diagnosis
+        monkeypatch.setattr(f"lagwatch.runtime.{module}.np", numpy)
     monkeypatch.setattr(Workspace, "_bind", bind)
     monkeypatch.setattr(Scores, "empty", scores)
     return copy

@@ -66,7 +66,7 @@ class PackedModel:
             "gap_span": padded(model.max_missing * (model.lags + 1)),
             "components": model.components,
             "used": pad(np.array(model.used), np.int64),
-            "centres": pad(model.means[:tags]),
+            "minus_centres": pad(0.0 - model.means[:tags]),
             "shifts": pad(self._shifts),
             "scales": pad(model.scales),
             "inverse_scales": pad(1.0 / model.scales.astype(np.float64)),
@@ -128,7 +128,8 @@ class PackedModel:
             lower = np.linalg.cholesky(np.linalg.inv(self.model.precision[high * (high + 1) // 2 + low]))
         except np.linalg.LinAlgError as error:
             raise ModelError("precision is not positive definite") from error
-        return {"blame_roots": pad(lower.T)}
+        triangles = lower.T[np.triu_indices(self.model.lags + 1)]
+        return {"blame_roots": as_strips(triangles[::-1])}
 
     @cached_property
     def live_diagnosis_fields(self) -> Fields:

@@ -33,6 +33,7 @@ class Workspace:
         rows = cycles * frame.cycle
         samples, spare = rows + frame.depth - 1, BLOCK.rows + 4  # a tile that starts in the last row reads on
         strand_starts = np.arange(cycles * frame.strands).reshape(cycles, 1, -1) * frame.product_count
+        result_places = strand_starts + np.array(plan(frame.parts).own)[:, None]
         self._bind(
             {
                 "frozen_after": packed.model.frozen_after if watch_frozen else 0,
@@ -45,8 +46,9 @@ class Workspace:
                 "series": aligned_zeros((spare + samples) * frame.tags + LANES)[spare * frame.tags :],
                 "operands": aligned_zeros(frame.strands, frame.product_count, cycles, frame.part_span),
                 "products": aligned_zeros(cycles, frame.strands, frame.product_count, frame.y_span),
-                "result_places": strand_starts + np.array(plan(frame.parts).own)[:, None],
+                "result_places": np.pad(result_places.ravel(), (0, spare)),
                 "row_drifts": aligned_zeros(rows, frame.tag_span),
+                "sample": aligned_zeros(frame.tag_span),
                 "z": aligned_zeros(padded(frame.width)),
                 "staging": aligned_zeros(padded(max(frame.width, frame.columns))),
                 # Large, but the system gives them no memory until a tag is lost.
@@ -62,7 +64,7 @@ class Workspace:
             }
         )
         self._bind({name: np.zeros(rows, np.uint8) for name in ("codes", "row_exceeds", "row_alarm")})
-        self._bind({name: np.zeros(rows + spare) for name in ("lengths", "row_t2", "row_spe")})
+        self._bind({name: np.zeros(rows + LANES) for name in ("lengths", "row_t2", "row_spe")})
 
     def _bind(self, fields: Fields) -> None:
         for name, value in fields.items():

@@ -2,12 +2,34 @@
 
 from lagwatch.runtime.kernel.frame import Frame
 from lagwatch.runtime.kernel.jit import inline, subroutine
+from lagwatch.runtime.kernel.lanes import ALL_LANES, clear_bytes, load, not_over, offset_bytes, splat
 from lagwatch.runtime.kernel.series import is_lost
 from lagwatch.runtime.kernel.status import is_scored
+from lagwatch.shared_format.model import LANES
 
 
 @inline
 def write_alarms(frame: Frame, first: int, stop: int) -> None:
+    row = first
+    while row < stop:
+        if row + LANES <= stop and not frame.alarm and _are_within_limits(frame, row):
+            frame.over_run = frame.under_run = 0
+            exceeds, alarms = offset_bytes(frame.row_exceeds, row), offset_bytes(frame.row_alarm, row)
+            clear_bytes(exceeds)
+            clear_bytes(alarms)
+        else:
+            _write_one_by_one(frame, row, min(row + LANES, stop))
+        row += LANES
+
+
+@inline
+def _are_within_limits(frame: Frame, row: int) -> bool:
+    t2, spe = load(frame.row_t2, row), load(frame.row_spe, row)
+    return bool(not_over(t2, splat(frame.t2_limit)) & not_over(spe, splat(frame.spe_limit)) == ALL_LANES)
+
+
+@inline
+def _write_one_by_one(frame: Frame, first: int, stop: int) -> None:
     for row in range(first, stop):
         t2, spe = frame.row_t2[row], frame.row_spe[row]
         within = (t2 <= frame.t2_limit) & (spe <= frame.spe_limit)  # never with a NaN

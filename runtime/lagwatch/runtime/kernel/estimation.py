@@ -31,11 +31,10 @@ def _estimator(project: Callable[[Rows, int, Matrix, Rows], None]) -> Callable[[
                     _prepare_estimator(frame)
                 stop = _end_of_pattern(frame, first, end)
                 rows, count = stop - first, frame.gap_count
-                coupling = whole_matrix(frame.coupling, frame.width, count)
+                coupling = Matrix(frame.coupling, count, frame.width, frame.width, 0, frame.gap_bias)
                 span = strips_of(coupling) * LANES
                 pull, fill = Rows(frame.gap_pull, span), Rows(frame.gap_fill, span)
                 project(windows_from(frame, first, 1), rows, coupling, pull)
-                _add_bias(frame, pull, rows)
                 project(pull, rows, whole_matrix(frame.gap_inverse, count, count), fill)
                 _keep_estimates(frame, first, stop, fill)
             first = stop
@@ -83,13 +82,6 @@ def _lack_the_same(frame: Frame, one: int, other: int) -> bool:
     for start in range(0, frame.tags, LANES):
         in_only_one |= lost_tags(frame, one, start) ^ lost_tags(frame, other, start)
     return in_only_one == 0
-
-
-@inline
-def _add_bias(frame: Frame, pull: Rows, rows: int) -> None:
-    for start in range(0, pull.stride, LANES):
-        for place in range(start, rows * pull.stride, pull.stride):
-            store(pull.values, place, load(pull.values, place) + load(frame.gap_bias, start))
 
 
 @inline

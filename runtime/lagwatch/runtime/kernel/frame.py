@@ -68,7 +68,7 @@ class Frame(ctypes.Structure):
 
     # The model
     used: Int64s
-    centres: Doubles  # one for each tag
+    minus_centres: Doubles  # for each tag. None is -0.0, so no sum with one is
     shifts: Doubles  # from the centre to the mean, for each cell
     scales: Doubles
     inverse_scales: Doubles
@@ -127,6 +127,7 @@ class Frame(ctypes.Structure):
     row_alarm: Bytes
 
     # One row
+    sample: Doubles  # its tags, with NaN where missing
     z: Doubles
     staging: Doubles  # for whichever stage needs it
 
@@ -152,7 +153,7 @@ class Frame(ctypes.Structure):
     blame_bias: Doubles
     blame_span: int
     blame_products: Doubles  # like `products`, with blame_span
-    blame_roots: Doubles  # (depth, depth, tag_span)
+    blame_roots: Doubles  # strips of (a triangle from its last element back, tags)
     gradient: Doubles
     blame_squares: Doubles
     blame_corrected: Doubles

@@ -23,6 +23,7 @@ VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 DOUBLES = types.CPointer(types.float64)
 INTEGERS = types.CPointer(types.int64)
 BYTES = types.CPointer(types.uint8)
+ALL_LANES = 2**LANES - 1  # as bits
 _MINUS_ZEROS = VECTOR([-0.0] * LANES)
 
 
@@ -116,9 +117,18 @@ offset = emits(DOUBLES(DOUBLES, types.int64))(_emit_offset)
 offset_bytes = emits(BYTES(BYTES, types.int64))(_emit_offset)
 
 
+@emits(types.void(BYTES))
+def clear_bytes(builder: Builder, pointer: Value) -> None:
+    """One for each lane."""
+    cgutils.memset(builder, pointer, ir.IntType(64)(LANES), 0)
+
+
 @emits(DOUBLES(types.int64))
 def doubles_at(builder: Builder, address: Value) -> Value:
     return builder.inttoptr(address, ir.DoubleType().as_pointer())
+
+
+is_null = emits(types.boolean(DOUBLES))(cgutils.is_null)
 
 
 @emits(INTEGERS(types.int64))
@@ -160,6 +170,31 @@ def load_within(pointer: Value, index: int, length: int) -> Lanes:
     return load(pointer, index) if index + LANES <= length else load_first(pointer, index, length - index)
 
 
+@emits(types.void(DOUBLES, types.int64, types.int64, _lanes))
+def _store_first(builder: Builder, pointer: Value, index: Value, count: Value, vector: Value) -> None:
+    address, alignment, mask = (
+        _vector_at(builder, pointer, index),
+        ir.IntType(32)(8),
+        _first_lanes(builder, count),
+    )
+    _call(builder, f"llvm.masked.store.v{LANES}f64.p0", ir.VoidType(), vector, address, alignment, mask)
+
+
+@inline
+def store_within(pointer: Value, index: int, length: int, vector: Lanes) -> None:
+    """Writes nothing from `length` on."""
+    if index + LANES <= length:
+        store(pointer, index, vector)
+    else:
+        _store_first(pointer, index, length - index, vector)
+
+
+@emits(types.int64(_lanes, _lanes))
+def not_over(builder: Builder, vector: Value, bound: Value) -> Value:
+    """A bit for each lane that is at or under its bound, which a NaN never is."""
+    return _as_bits(builder, builder.fcmp_ordered("<=", vector, bound))
+
+
 @emits(_lanes(DOUBLES, INTEGERS, types.int64, types.int64))
 def gather_first(builder: Builder, pointer: Value, places: Value, index: Value, count: Value) -> Value:
     """The values at eight places, which must all be readable; lanes past `count` are zero."""
@@ -171,19 +206,15 @@ def gather_first(builder: Builder, pointer: Value, places: Value, index: Value, 
     return builder.select(_first_lanes(builder, count), vector, VECTOR(None))
 
 
-@emits(_lanes(_lanes, types.float64))
-def nan_beyond(builder: Builder, vector: Value, bound: Value) -> Value:
-    """NaN in each lane whose magnitude is over the bound."""
-    magnitude = _call(builder, f"llvm.fabs.v{LANES}f64", VECTOR, vector)
-    within = builder.fcmp_ordered("<=", magnitude, emit_splat(builder, bound))
-    return builder.select(within, vector, VECTOR([float("nan")] * LANES))
-
-
 @emits(_lanes(_lanes))
-def minus_zero_for_nan(builder: Builder, vector: Value) -> Value:
-    """Adding 0.0 turns every other -0.0 into 0.0."""
-    is_nan = builder.fcmp_unordered("uno", vector, vector)
-    return builder.select(is_nan, _MINUS_ZEROS, builder.fadd(vector, VECTOR(None)))
+def magnitude(builder: Builder, vector: Value) -> Value:
+    return _call(builder, f"llvm.fabs.v{LANES}f64", VECTOR, vector)
+
+
+@emits(_lanes(types.int64, _lanes, _lanes))
+def choose(builder: Builder, bits: Value, if_set: Value, otherwise: Value) -> Value:
+    mask = builder.bitcast(builder.trunc(bits, ir.IntType(LANES)), ir.VectorType(ir.IntType(1), LANES))
+    return builder.select(mask, if_set, otherwise)
 
 
 @emits(types.int64(_lanes))
@@ -196,11 +227,6 @@ def minus_zeros(builder: Builder, vector: Value) -> Value:
 @emits(types.int64(types.int64))
 def count_bits(builder: Builder, bits: Value) -> Value:
     return builder.ctpop(bits)
-
-
-@emits(types.int64(_lanes))
-def count_nan(builder: Builder, vector: Value) -> Value:
-    return _count(builder, builder.fcmp_unordered("uno", vector, vector))
 
 
 @emits(types.int64(_lanes, _lanes))
@@ -236,9 +262,27 @@ def at_least(builder: Builder, vector: Value, bound: Value) -> Value:
 
 
 @emits(types.float64(_lanes))
+def first_lane(builder: Builder, vector: Value) -> Value:
+    return builder.extract_element(vector, ir.IntType(32)(0))
+
+
+@emits(types.float64(_lanes))
 def total(builder: Builder, vector: Value) -> Value:
     """((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))"""
     return _fold(builder, vector, builder.fadd)
+
+
+@emits(_lanes(_lanes, _lanes, _lanes, _lanes))
+def totals(builder: Builder, a: Value, b: Value, c: Value, d: Value) -> Value:
+    """The `total` of each, then zeros."""
+
+    def add(left: Value, right: Value, firsts: list[int], apart: int) -> Value:
+        sides = (ir.VectorType(ir.IntType(32), 4)([at + by for at in firsts]) for by in (0, apart))
+        return builder.fadd(*(builder.shuffle_vector(left, right, side) for side in sides))
+
+    a, b, c, d = (add(vector, vector, [0, 1, 2, 3], 4) for vector in (a, b, c, d))
+    summed = add(add(a, c, [0, 1, 4, 5], 2), add(b, d, [0, 1, 4, 5], 2), [0, 4, 2, 6], 1)
+    return emit_resized(builder, summed, LANES)
 
 
 @emits(types.float64(_lanes))

@@ -41,8 +41,8 @@ def _weights(frame: Frame) -> Table:
 
 
 @spliced
-def _conclude(frame: Frame, first: int, stop: int) -> None:
-    write_statistics(frame, _weights(frame), first, stop)
+def _conclude(frame: Frame, first: int, stop: int, all_ok: bool, alone: bool) -> None:
+    write_statistics(frame, _weights(frame), first, stop, all_ok, alone)
     write_alarms(frame, first, stop)
     frame.t2, frame.spe = frame.row_t2[stop - 1], frame.row_spe[stop - 1]
     frame.code, frame.exceeds, frame.latest = frame.codes[stop - 1], frame.row_exceeds[stop - 1], stop - 1
@@ -51,15 +51,15 @@ def _conclude(frame: Frame, first: int, stop: int) -> None:
 @spliced
 def score_row(frame: Frame, values: Doubles) -> None:
     row = frame.phase
-    complete = remember(frame, values, 1)
-    recall(frame, row, frame.depth if row == 0 or frame.phases_multiplied < row else 1)
-    degraded = write_codes(frame, values, row, row + 1, complete)
+    remember(frame, values, 1)
+    complete = recall(frame, row, frame.depth if row == 0 or frame.phases_multiplied < row else 1)
+    ok = write_codes(frame, values, row, row + 1, complete)
     if is_scored(frame.codes[row]):
         multiply_live(frame, _weights(frame), row)
-    if degraded:
+    if not ok:
         estimate_live(frame, row, row + 1)
         add_estimates(frame, _weights(frame), row, row + 1)
-    _conclude(frame, row, row + 1)
+    _conclude(frame, row, row + 1, ok, True)
     frame.phase = row + 1
     if frame.phase == frame.cycle:
         frame.phase = frame.phases_multiplied = 0
@@ -71,13 +71,13 @@ def _run(address: int, rows_address: int, count: int, explain: int) -> None:
     while done < count:
         first, values = frame.phase, offset(doubles_at(rows_address), done * frame.columns)
         stop = min(frame.block_rows, first + count - done)
-        degraded = _take_in(frame, values, first, stop)
+        all_ok = _take_in(frame, values, first, stop)
         next_block = Rows(offset(values, (stop - first) * frame.columns), frame.columns)
         multiply_block(frame, _weights(frame), stop, next_block)
-        if degraded:
+        if not all_ok:
             estimate_block(frame, first, stop)
             add_estimates(frame, _weights(frame), first, stop)
-        _conclude(frame, first, stop)
+        _conclude(frame, first, stop, all_ok, False)
         if explain != EXPLAIN_NONE:
             _explain_block(frame, done - first, first, stop, explain)
         _move_results(frame, stop)
@@ -86,17 +86,17 @@ def _run(address: int, rows_address: int, count: int, explain: int) -> None:
 
 @inline
 def _take_in(frame: Frame, values: Doubles, first: int, stop: int) -> bool:
-    """A few cycles at a time, while they are in the nearest cache. Whether any row is degraded."""
-    cycles, first_cycle, start, degraded = _NEAR_CELLS // (frame.cycle * frame.tags) + 1, 0, first, False
+    """A few cycles at a time, while they are in the nearest cache. Whether all rows are OK."""
+    cycles, first_cycle, start, all_ok = _NEAR_CELLS // (frame.cycle * frame.tags) + 1, 0, first, True
     recall(frame, first - 1, frame.depth - 1)
     while start < stop:
         cycles = min(cycles, frame.cycles - first_cycle)
         end = min((first_cycle + cycles) * frame.cycle, stop)
-        degraded |= _admit(frame, offset(values, (start - first) * frame.columns), start, end, stop)
+        all_ok &= _admit(frame, offset(values, (start - first) * frame.columns), start, end, stop)
         if frame.parts > 1:
             mix_block(frame, first_cycle, cycles)
         first_cycle, start = first_cycle + cycles, end
-    return degraded
+    return all_ok
 
 
 @inline
@@ -104,8 +104,8 @@ def _admit(frame: Frame, values: Doubles, start: int, end: int, block_stop: int)
     """Only a block's last window goes through the ring. No cell is taken twice, as it may be changing."""
     kept = min(max(block_stop - frame.depth, start), end)
     complete = centre_rows(frame, values, start, kept)
-    complete &= remember(frame, offset(values, (kept - start) * frame.columns), end - kept)
-    recall(frame, end - 1, end - kept)
+    remember(frame, offset(values, (kept - start) * frame.columns), end - kept)
+    complete &= recall(frame, end - 1, end - kept)
     return write_codes(frame, values, start, end, complete)
 
 
@@ -129,7 +129,14 @@ def _explain_block(frame: Frame, base: int, first: int, stop: int, explain: int)
         if not multiplied:
             write_gradients(frame, _weights(frame), row, stop)
             multiplied = True
-        write_blame(frame, row, gradient_of(frame, row), offset(frame.row_drifts, row * frame.tag_span), out)
+        write_blame(
+            frame,
+            row,
+            gradient_of(frame, row),
+            offset(frame.row_drifts, row * frame.tag_span),
+            out,
+            base + stop,
+        )
 
 
 def _explain_latest(address: int) -> bool:
@@ -142,7 +149,7 @@ def _explain_latest(address: int) -> bool:
     recall(frame, row, frame.depth)
     estimate_live(frame, row, row + 1)
     times_precision(frame, standardise(frame, row), frame.gradient)
-    write_blame(frame, row, frame.gradient, frame.drift, 0)
+    write_blame(frame, row, frame.gradient, frame.drift, 0, 1)
     return True
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from lagwatch.runtime.kernel.combination import MOST_TERMS, combine
 from lagwatch.runtime.kernel.frame import Doubles, Frame
 from lagwatch.runtime.kernel.jit import inline, spliced, subroutine
-from lagwatch.runtime.kernel.lanes import offset
+from lagwatch.runtime.kernel.lanes import doubles_at, offset
 from lagwatch.runtime.kernel.operands import block_operands, mix_live
 from lagwatch.runtime.kernel.projection import project_blends, project_block, project_half
 from lagwatch.runtime.kernel.status import DEGRADED
@@ -52,7 +52,8 @@ def cycles_before(frame: Frame, stop: int) -> int:
 @inline
 def _matrix(frame: Frame, table: Table, place: int, next_place: int) -> Matrix:
     weights = offset(table.weights, place * LANES)
-    return Matrix(weights, table.columns, frame.part_cells, frame.strip_cells, next_place - place)
+    bias = table.bias if frame.parts == 1 else doubles_at(0)
+    return Matrix(weights, table.columns, frame.part_cells, frame.strip_cells, next_place - place, bias)
 
 
 @inline
@@ -68,17 +69,17 @@ def multiply_live(frame: Frame, table: Table, phase: int) -> None:
     # Each sample starts on the weights where the last one ended, as those are still in the cache.
     frame.backwards = not frame.backwards
     if frame.parts == 1:
-        matrix, strand, turn = _matrix(frame, table, 0, 0), 0, 0
+        matrix = _matrix(frame, table, 0, 0)
         project_blends(0, Rows(frame.series, 0), matrix, Rows(table.products, 0), frame.backwards)
     else:
         strand, turn = _multiply_new_products(frame, table, phase)
-    _add_up(frame, table, strand, turn, 1)
+        _add_up(frame, table, strand, turn, 1)
 
 
 @subroutine
 def _multiply_new_products(frame: Frame, table: Table, present: int) -> tuple[int, int]:
     """Catches up on phases that went unscored. What is still needed of them lies in the present window."""
-    strips = Matrix(table.weights, frame.strip_columns, frame.part_cells, frame.strip_cells, 0)
+    strips = Matrix(table.weights, frame.strip_columns, frame.part_cells, frame.strip_cells, 0, doubles_at(0))
     for phase in range(frame.phases_multiplied, present + 1):
         turn, strand = divmod(phase, frame.strands)
         kind, operands = frame.live_kinds[turn], mix_live(frame, strand, turn)
@@ -104,7 +105,8 @@ def multiply_block(frame: Frame, table: Table, stop: int, upcoming: Rows) -> Non
                 matrix = _matrix(frame, table, frame.blend_places[product], frame.blend_places[product + 1])
                 target = _products(frame, table, strand * frame.product_count + product)
                 wanted = project_block(table.kind, operands, cycles, matrix, target, wanted)
-            _add_up(frame, table, strand, turn, cycles)
+            if frame.parts > 1:
+                _add_up(frame, table, strand, turn, cycles)
 
 
 @subroutine

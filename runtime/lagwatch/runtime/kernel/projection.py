@@ -2,7 +2,7 @@
 
 from lagwatch.runtime.kernel.frame import Doubles
 from lagwatch.runtime.kernel.jit import inline, subroutine
-from lagwatch.runtime.kernel.lanes import offset
+from lagwatch.runtime.kernel.lanes import doubles_at, is_null, offset
 from lagwatch.runtime.kernel.plan import LIVE_BLENDS
 from lagwatch.runtime.kernel.shapes import BLOCK, LIVE_SUMS, ZEN_4
 from lagwatch.runtime.kernel.tiles import Kind, tile_family
@@ -32,7 +32,7 @@ _block_tile = tile_family(
 
 @inline
 def whole_matrix(values: Doubles, cells: int, columns: int) -> Matrix:
-    return Matrix(values, columns, cells, cells, 0)
+    return Matrix(values, columns, cells, cells, 0, doubles_at(0))
 
 
 @inline
@@ -44,11 +44,18 @@ def _panel_width(left: int, most: int) -> int:
 @inline
 def _panel(matrix: Matrix, first: int, width: int, upcoming: int) -> Matrix:
     """While a tile works on it, the strip `upcoming` is fetched. Past the last, that is the next matrix's."""
-    values, columns, cells, strip_cells, following = matrix
+    values, columns, cells, strip_cells, following, bias = matrix
     start, strips = first * strip_cells, strips_of(matrix)
     ahead = upcoming * strip_cells if upcoming < strips else (upcoming - strips) * strip_cells + following
     columns = min(columns - first * LANES, width * LANES)
-    return Matrix(offset(values, start * LANES), columns, cells, strip_cells, ahead - start)
+    return Matrix(
+        offset(values, start * LANES),
+        columns,
+        cells,
+        strip_cells,
+        ahead - start,
+        bias if is_null(bias) else offset(bias, first * LANES),
+    )
 
 
 @subroutine
@@ -81,7 +88,10 @@ def project_block(kind: int, source: Rows, rows: int, matrix: Matrix, target: Ro
     The tiles leave memory idle, so they fetch a row of `wanted` for each of the source. Returns the rest.
     """
     done, strips, fetched = 0, strips_of(matrix), wanted.values
-    pace = min(wanted.stride * BLOCK.rows * BLOCK.strips // max(strips, 1), matrix.cells)
+    pace = min(
+        wanted.stride * BLOCK.rows // max((strips + BLOCK.strips - 1) // BLOCK.strips, 1),
+        matrix.cells * LANES,
+    )
     while done < strips:
         width, row, tiles = _panel_width(strips - done, BLOCK.strips), 0, 0
         while row < rows:

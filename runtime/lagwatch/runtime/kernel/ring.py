@@ -1,15 +1,17 @@
 """The circular lag buffer: the samples of the latest window, as they came and with NaN where missing."""
 
+import math
 from typing import NamedTuple
 
 from lagwatch.runtime.kernel.frame import Doubles, Frame, Int64s
 from lagwatch.runtime.kernel.jit import inline
 from lagwatch.runtime.kernel.lanes import (
     Lanes,
-    count_nan,
+    choose,
     gather_first,
     load_within,
-    nan_beyond,
+    magnitude,
+    not_over,
     offset,
     splat,
     store,
@@ -31,12 +33,19 @@ def layout_of(frame: Frame) -> Layout:
 
 
 @inline
-def read_strip(layout: Layout, row: Doubles, tag: int) -> Lanes:
-    """Eight tags, with NaN where missing."""
-    tags, columns, used = layout
-    if tags == columns:
-        return nan_beyond(load_within(row, tag, tags), MAX_MAGNITUDE)
-    return nan_beyond(gather_first(row, used, tag, tags - tag), MAX_MAGNITUDE)
+def where_present(values: Lanes, present: Lanes, missing: float) -> Lanes:
+    return choose(not_over(magnitude(values), splat(MAX_MAGNITUDE)), present, splat(missing))
+
+
+@inline
+def read_sample(layout: Layout, row: Doubles, sample: Doubles) -> Doubles:
+    """Fills whole strips, with NaN where missing."""
+    (tags, columns, used), tag = layout, 0
+    while tag < tags:
+        values = load_within(row, tag, tags) if tags == columns else gather_first(row, used, tag, tags - tag)
+        store(sample, tag, where_present(values, values, math.nan))
+        tag += LANES
+    return sample
 
 
 @inline
@@ -46,15 +55,10 @@ def sample_aged(frame: Frame, age: int) -> Doubles:
 
 
 @inline
-def remember(frame: Frame, row: Doubles, count: int) -> bool:
-    """Takes in that many rows. Whether all are complete."""
-    layout, summed = layout_of(frame), splat(0.0)
+def remember(frame: Frame, row: Doubles, count: int) -> None:
+    """Takes in that many rows."""
+    layout = layout_of(frame)
     for _ in range(count):
         frame.head = (frame.head if frame.head > 0 else frame.depth) - 1
-        sample, tag = sample_aged(frame, 0), 0
-        while tag < layout.tags:
-            values = read_strip(layout, row, tag)
-            store(sample, tag, values)
-            summed, tag = summed + values, tag + LANES
+        read_sample(layout, row, sample_aged(frame, 0))
         row = offset(row, layout.columns)
-    return bool(count_nan(summed) == 0)

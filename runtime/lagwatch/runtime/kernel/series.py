@@ -8,17 +8,14 @@ last spills over is put back.
 from lagwatch.runtime.kernel.frame import Doubles, Frame
 from lagwatch.runtime.kernel.jit import inline
 from lagwatch.runtime.kernel.lanes import (
-    count_nan,
     load,
     load_within,
-    minus_zero_for_nan,
     minus_zeros,
     offset,
     prefetch,
-    splat,
     store,
 )
-from lagwatch.runtime.kernel.ring import layout_of, read_strip, sample_aged
+from lagwatch.runtime.kernel.ring import layout_of, read_sample, sample_aged, where_present
 from lagwatch.runtime.kernel.views import Rows
 from lagwatch.shared_format.model import LANES
 
@@ -49,32 +46,45 @@ def is_lost(frame: Frame, row: int, tag: int) -> bool:
 
 
 @inline
-def centre_rows(frame: Frame, values: Doubles, first: int, stop: int) -> bool:
-    """Straight from the caller's rows. Whether all are complete."""
-    layout, centres, count = layout_of(frame), frame.centres, stop - first
-    tags, columns = layout.tags, layout.columns
-    target, row, summed = window_of(frame, stop - 1), offset(values, count * columns), splat(0.0)
-    older = load(target, count * tags)
-    for done in range(count):
-        row, tag = offset(row, -columns), 0
-        while tag < tags:
-            prefetch(values, _CELLS_AHEAD + done * columns + tag)
-            centred = read_strip(layout, row, tag) - load(centres, tag)
-            store(target, tag, minus_zero_for_nan(centred))
-            summed, tag = summed + centred, tag + LANES
-        target = offset(target, tags)
-    store(target, 0, older)
-    return bool(count_nan(summed) == 0)
+def _centre(sample: Doubles, tags: int, minus_centres: Doubles, target: Doubles, wanted: Doubles) -> int:
+    """Not 0 if a cell of its strips is missing. Fetches as many cells of `wanted`."""
+    lost, tag = 0, 0
+    while tag < tags:
+        prefetch(wanted, tag)
+        values = load(sample, tag)
+        centred = where_present(values, values + load(minus_centres, tag), -0.0)
+        store(target, tag, centred)
+        lost, tag = lost | minus_zeros(centred), tag + LANES
+    return lost
 
 
 @inline
-def recall(frame: Frame, row: int, count: int) -> None:
-    """Centres that many samples of the ring, with the newest as `row`."""
-    tags, centres = frame.tags, frame.centres
-    older = load(window_of(frame, row - count), 0)
+def centre_rows(frame: Frame, values: Doubles, first: int, stop: int) -> bool:
+    """From the caller's rows, which go on for a window after `stop`. True only if all are complete."""
+    layout, centres, count, lost = layout_of(frame), frame.minus_centres, stop - first, 0
+    tags, columns = layout.tags, layout.columns
+    target, row, wanted = (
+        window_of(frame, stop - 1),
+        offset(values, count * columns),
+        offset(values, _CELLS_AHEAD),
+    )
+    older = load(target, count * tags)
+    whole_strips = tags == columns and frame.width >= LANES  # can be read where they lie
+    for _ in range(count):
+        row = offset(row, -columns)
+        sample = row if whole_strips else read_sample(layout, row, frame.sample)
+        lost |= _centre(sample, tags, centres, target, wanted)
+        target, wanted = offset(target, tags), offset(wanted, columns)
+    store(target, 0, older)
+    return lost == 0
+
+
+@inline
+def recall(frame: Frame, row: int, count: int) -> bool:
+    """Centres that many samples of the ring, with the newest as `row`. Whether all are complete."""
+    older, lost = load(window_of(frame, row - count), 0), 0
     for age in range(count):
-        sample, target, tag = sample_aged(frame, age), window_of(frame, row - age), 0
-        while tag < tags:
-            store(target, tag, minus_zero_for_nan(load(sample, tag) - load(centres, tag)))
-            tag += LANES
+        target = window_of(frame, row - age)
+        lost |= _centre(sample_aged(frame, age), frame.tags, frame.minus_centres, target, target)
     store(window_of(frame, row - count), 0, older)
+    return lost == 0

@@ -5,55 +5,69 @@ import math
 from lagwatch.runtime.kernel.frame import Doubles, Frame
 from lagwatch.runtime.kernel.jit import inline, spliced, subroutine
 from lagwatch.runtime.kernel.lanes import (
-    Lanes,
+    ALL_LANES,
     at_least,
     at_most,
     largest,
     load,
     load_within,
+    not_over,
     offset,
     splat,
     store,
-    total,
 )
 from lagwatch.runtime.kernel.products import Table, result_of
 from lagwatch.runtime.kernel.projection import project_row, whole_matrix
-from lagwatch.runtime.kernel.series import window_of
-from lagwatch.runtime.kernel.status import DEGRADED, OK, is_scored
-from lagwatch.runtime.kernel.window import standard_strip, standardise
+from lagwatch.runtime.kernel.status import DEGRADED, is_scored
+from lagwatch.runtime.kernel.sums import (
+    GROUP,
+    result_lengths,
+    squared_length,
+    store_group,
+    t2_sums,
+    window_lengths,
+)
+from lagwatch.runtime.kernel.window import standardise
 from lagwatch.shared_format.model import CANCELLATION_SHARE, LANES
 
 
 @spliced
-def write_statistics(frame: Frame, table: Table, first: int, stop: int) -> None:
+def write_statistics(frame: Frame, table: Table, first: int, stop: int, all_ok: bool, alone: bool) -> None:
     if frame.errors > 0:
-        _write_predictive(frame, table, first, stop)
-    else:
-        _write_classic(frame, table, first, stop)
+        _write_predictive(frame, table, first, stop, alone)
+    elif not (_write_classic(frame, table, first, stop, alone) and all_ok):
+        _mend_classic(frame, table, first, stop)
 
 
 @inline
-def _write_predictive(frame: Frame, table: Table, first: int, stop: int) -> None:
+def _write_predictive(frame: Frame, table: Table, first: int, stop: int, alone: bool) -> None:
+    row, scores, errors = first, frame.components, frame.errors
+    while row < stop:
+        store_group(frame.row_t2, row, alone, stop, t2_sums(frame, table, row, alone, 0, scores))
+        store_group(
+            frame.row_spe, row, alone, stop, result_lengths(frame, table, row, alone, scores, scores + errors)
+        )
+        row += GROUP
     for row in range(first, stop):
-        t2 = spe = math.nan
         if is_scored(frame.codes[row]):
-            y = result_of(frame, table, row)
-            t2, spe = _measure_scores(frame, y, frame.components)[0], _smoothed_spe(frame, row, y)
-        frame.row_t2[row], frame.row_spe[row] = t2, spe
+            frame.row_spe[row] = _smoothed_spe(frame, row, result_of(frame, table, row), frame.row_spe[row])
+        else:
+            frame.row_t2[row] = frame.row_spe[row] = math.nan
 
 
-@spliced
-def _write_classic(frame: Frame, table: Table, first: int, stop: int) -> None:
-    """SPE is by Pythagoras, which halves the work. The few rows that need more come after the rest."""
-    _measure_windows(frame, first, stop)
-    all_plain = True
-    for row in range(first, stop):
-        frame.row_t2[row], explained = _measure_scores(frame, result_of(frame, table, row), table.span)
-        length = frame.lengths[row]
-        frame.row_spe[row] = spe = length - explained
-        all_plain &= (frame.codes[row] == OK) & (spe >= CANCELLATION_SHARE * length)
-    if not all_plain:
-        _mend_classic(frame, table, first, stop)
+@inline
+def _write_classic(frame: Frame, table: Table, first: int, stop: int, alone: bool) -> bool:
+    """SPE is by Pythagoras, which halves the work. Whether that left enough digits in every row."""
+    row, precise = first, ALL_LANES
+    while row < stop:
+        lengths = window_lengths(frame, table, row, alone, 0, frame.width)
+        spe = lengths - result_lengths(frame, table, row, alone, 0, table.span)
+        store_group(frame.row_t2, row, alone, stop, t2_sums(frame, table, row, alone, 0, table.span))
+        store_group(frame.row_spe, row, alone, stop, spe)
+        store(frame.lengths, row, lengths)
+        precise &= not_over(splat(CANCELLATION_SHARE) * lengths, spe)
+        row += GROUP
+    return bool(precise == ALL_LANES)
 
 
 @subroutine
@@ -61,57 +75,12 @@ def _mend_classic(frame: Frame, table: Table, first: int, stop: int) -> None:
     for row in range(first, stop):
         y, length = result_of(frame, table, row), frame.lengths[row]
         if frame.codes[row] == DEGRADED:
-            length = _squared_length(standardise(frame, row), frame.width)
-            frame.row_spe[row] = length - _squared_length(y, table.span)
+            length = squared_length(standardise(frame, row), frame.width)
+            frame.row_spe[row] = length - squared_length(y, table.span)
         if not is_scored(frame.codes[row]):
             frame.row_t2[row] = frame.row_spe[row] = math.nan
         elif not frame.row_spe[row] >= CANCELLATION_SHARE * length:  # the difference lost too many digits
             frame.row_spe[row] = _explicit_spe(frame, row, y)
-
-
-@inline
-def _squared_length(vector: Doubles, length: int) -> float:
-    sums, start = splat(0.0), 0
-    while start < length:
-        values = load_within(vector, start, length)
-        sums = sums + values * values
-        start += LANES
-    result: float = total(sums)
-    return result
-
-
-@inline
-def _measure_scores(frame: Frame, y: Doubles, length: int) -> tuple[float, float]:
-    """T2, and the squared length of the scores."""
-    weighted, plain, start = splat(0.0), splat(0.0), 0
-    while start < length:
-        scores = load_within(y, start, length)
-        squares = scores * scores
-        weighted, plain = weighted + squares * load(frame.inverse_eigenvalues, start), plain + squares
-        start += LANES
-    return total(weighted), total(plain)
-
-
-@inline
-def _measure_windows(frame: Frame, first: int, stop: int) -> None:
-    """Their squared lengths. Four at a time share the fetching of the constants, and never wait on a sum."""
-    for row in range(first, stop, 4):
-        a, b, c, d, start = splat(0.0), splat(0.0), splat(0.0), splat(0.0), 0
-        while start < frame.width:
-            a = _add_square(frame, a, row, start)
-            if stop - first > 1:
-                b = _add_square(frame, b, row + 1, start)
-                c = _add_square(frame, c, row + 2, start)
-                d = _add_square(frame, d, row + 3, start)
-            start += LANES
-        lengths = offset(frame.lengths, row)
-        lengths[0], lengths[1], lengths[2], lengths[3] = total(a), total(b), total(c), total(d)
-
-
-@inline
-def _add_square(frame: Frame, sums: Lanes, row: int, start: int) -> Lanes:
-    values = standard_strip(frame, window_of(frame, row), start)
-    return sums + values * values
 
 
 @inline
@@ -120,13 +89,12 @@ def _explicit_spe(frame: Frame, row: int, y: Doubles) -> float:
     project_row(y, whole_matrix(frame.transposed_loadings, frame.components, frame.width), residual)
     for start in range(0, frame.width, LANES):
         store(residual, start, load(z, start) - load(residual, start))
-    return _squared_length(residual, frame.width)
+    return squared_length(residual, frame.width)
 
 
 @inline
-def _smoothed_spe(frame: Frame, row: int, y: Doubles) -> float:
+def _smoothed_spe(frame: Frame, row: int, y: Doubles, plain: float) -> float:
     """The moving average of the prediction error, or the largest drift of one tag if that is more."""
-    plain = _squared_length(offset(y, frame.components), frame.errors)
     clipped = plain if plain < frame.spe_clip else frame.spe_clip
     frame.smoothed_spe += frame.spe_weight * (clipped - frame.smoothed_spe)
     biases, drifts = offset(y, frame.components + frame.errors), frame.drift

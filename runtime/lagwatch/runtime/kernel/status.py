@@ -3,7 +3,7 @@
 from lagwatch.runtime.kernel.frame import Doubles, Frame
 from lagwatch.runtime.kernel.jit import inline
 from lagwatch.runtime.kernel.lanes import count_bits, count_changed, load, offset, store
-from lagwatch.runtime.kernel.ring import layout_of, read_strip
+from lagwatch.runtime.kernel.ring import layout_of, read_sample
 from lagwatch.runtime.kernel.series import lost_tags
 from lagwatch.shared_format.model import LANES
 from lagwatch.shared_format.results import Status
@@ -18,20 +18,20 @@ def is_scored(code: int) -> bool:
 
 @inline
 def write_codes(frame: Frame, values: Doubles, first: int, stop: int, complete: bool) -> bool:
-    """Whether any row is degraded."""
+    """Whether all rows are OK."""
     codes = frame.codes
     if complete and frame.filled == frame.depth and frame.tainted == frame.frozen_after == 0:
         for row in range(first, stop):
             codes[row] = OK
-        return False
-    any_degraded = False
+        return True
+    all_ok = True
     for row in range(first, stop):
         missing = 0
         for tag in range(0, 0 if complete else frame.tags, LANES):
             missing += count_bits(lost_tags(frame, row, tag))
         codes[row] = code = _status(frame, offset(values, (row - first) * frame.columns), missing)
-        any_degraded |= code == DEGRADED
-    return any_degraded
+        all_ok &= code == OK
+    return all_ok
 
 
 @inline
@@ -47,9 +47,9 @@ def _status(frame: Frame, row: Doubles, missing: int) -> int:
 
 @inline
 def _is_frozen(frame: Frame, row: Doubles) -> bool:
-    changed = 0
+    sample, changed = read_sample(layout_of(frame), row, frame.sample), 0
     for tag in range(0, frame.tags, LANES):
-        values = read_strip(layout_of(frame), row, tag)
+        values = load(sample, tag)
         changed += count_changed(values, load(frame.last_row, tag))
         store(frame.last_row, tag, values)
     frame.still_run = 1 if changed > 0 else min(frame.still_run, frame.frozen_after) + 1

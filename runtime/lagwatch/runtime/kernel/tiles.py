@@ -92,7 +92,7 @@ def _emit_tile(
     with cgutils.for_range(builder, panel.cells) as loop:
         cell = loop.index
         if wanted is not None and has_loads_to_spare:
-            emit_prefetch(builder, wanted, cell)
+            emit_prefetch(builder, wanted, builder.mul(cell, integer(LANES)))
             emit_prefetch(builder, panel.values, place(LANES, builder.add(panel.following, cell), integer(0)))
         weights = {
             blend: [emit_blend(blend, strip, cell) for strip in strips] for blend in dict.fromkeys(blends)
@@ -104,6 +104,10 @@ def _emit_tile(
             values = emit_resized(builder, emit_splat(builder, value), lanes[strip])
             summed = emit_sum(values, weights[blends[row]][strip], builder.load(sums[row, strip]))
             builder.store(summed, sums[row, strip])
+    with builder.if_then(cgutils.is_not_null(builder, panel.bias)):
+        for row, strip in corners:
+            bias = emit_resized(builder, emit_load(builder, panel.bias, integer(strip * LANES)), lanes[strip])
+            builder.store(builder.fadd(bias, builder.load(sums[row, strip])), sums[row, strip])
     for row, strip in corners:
         at = place(row, target.stride, integer(strip * LANES))
         emit_store(builder, target.values, at, emit_resized(builder, builder.load(sums[row, strip]), LANES))

@@ -23,6 +23,7 @@ class Matrix(NamedTuple):
     cells: int
     strip_cells: int  # from one strip to the next
     following: int  # cells from this matrix to the one that is needed next
+    bias: Doubles  # added to each row's sums, unless null
 
 
 class Terms(NamedTuple):
