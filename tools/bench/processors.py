@@ -12,7 +12,8 @@ import numpy as np
 from bench.race import plant_like_rows, race
 from bench.scoring import SIZES, classic_model, stepping
 from lagwatch.runtime import Scorer
-from lagwatch.runtime.kernel.lanes import doubles_at, load, splat, total
+from lagwatch.runtime.kernel.lanes import splat, total
+from lagwatch.runtime.kernel.memory import doubles_at, load
 from lagwatch.runtime.kernel.plan import plan
 from lagwatch.runtime.kernel.projection import EXACT, project_block, whole_matrix
 from lagwatch.runtime.kernel.views import Rows

@@ -2,7 +2,8 @@
 
 from lagwatch.runtime.kernel.frame import Frame
 from lagwatch.runtime.kernel.jit import inline, subroutine
-from lagwatch.runtime.kernel.lanes import ALL_LANES, clear_bytes, load, not_over, offset_bytes, splat
+from lagwatch.runtime.kernel.lanes import ALL_LANES, not_over, splat
+from lagwatch.runtime.kernel.memory import clear_bytes, load, offset_bytes
 from lagwatch.runtime.kernel.series import is_lost
 from lagwatch.runtime.kernel.status import is_scored
 from lagwatch.shared_format.model import LANES

@@ -4,7 +4,8 @@ import math
 
 from lagwatch.runtime.kernel.frame import Doubles, Frame
 from lagwatch.runtime.kernel.jit import inline
-from lagwatch.runtime.kernel.lanes import load, multiply_add, offset, splat, store_within
+from lagwatch.runtime.kernel.lanes import multiply_add, splat
+from lagwatch.runtime.kernel.memory import load, offset, store_within
 from lagwatch.runtime.kernel.series import window_of
 from lagwatch.runtime.kernel.status import DEGRADED
 from lagwatch.shared_format.model import LANES

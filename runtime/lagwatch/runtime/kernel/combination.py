@@ -4,7 +4,8 @@ from numba import types
 from numba.core import cgutils
 
 from lagwatch.runtime.kernel.jit import emits
-from lagwatch.runtime.kernel.lanes import DOUBLES, Builder, Value, emit_load, emit_splat, emit_store
+from lagwatch.runtime.kernel.lanes import Builder, Value, emit_splat
+from lagwatch.runtime.kernel.memory import DOUBLES, emit_load, emit_store
 from lagwatch.runtime.kernel.views import ROWS, TERMS
 from lagwatch.shared_format.model import LANES
 from lagwatch.shared_format.parts import PART_COUNTS

@@ -15,7 +15,7 @@ from numba import types
 
 from lagwatch.runtime.kernel.frame import Frame, frame_at
 from lagwatch.runtime.kernel.jit import c_function, inline
-from lagwatch.runtime.kernel.lanes import doubles_at, integers_at
+from lagwatch.runtime.kernel.memory import doubles_at, integers_at
 from lagwatch.runtime.kernel.pipeline import score_row
 from lagwatch.shared_format.arrays import Floats
 

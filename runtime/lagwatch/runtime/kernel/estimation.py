@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from lagwatch.runtime.kernel.frame import Doubles, Frame
 from lagwatch.runtime.kernel.jit import inline, subroutine
-from lagwatch.runtime.kernel.lanes import load, offset, splat, store
+from lagwatch.runtime.kernel.lanes import splat
+from lagwatch.runtime.kernel.memory import load, offset, store
 from lagwatch.runtime.kernel.projection import EXACT, project_block, project_row, whole_matrix
 from lagwatch.runtime.kernel.series import lost_tags, windows_from
 from lagwatch.runtime.kernel.status import DEGRADED

@@ -12,7 +12,8 @@ from numba import types
 from numba.extending import models, register_model
 
 from lagwatch.runtime.kernel.jit import emits
-from lagwatch.runtime.kernel.lanes import BYTES, DOUBLES, INTEGERS, Builder, Value
+from lagwatch.runtime.kernel.lanes import Builder, Value
+from lagwatch.runtime.kernel.memory import BYTES, DOUBLES, INTEGERS
 
 # Addresses in Python, typed pointers in compiled code.
 if TYPE_CHECKING:

@@ -2,7 +2,8 @@
 
 from lagwatch.runtime.kernel.frame import Doubles, Frame
 from lagwatch.runtime.kernel.jit import inline, spliced
-from lagwatch.runtime.kernel.lanes import Lanes, load, multiply_add, offset, splat, store, total
+from lagwatch.runtime.kernel.lanes import Lanes, multiply_add, splat, total
+from lagwatch.runtime.kernel.memory import load, offset, store
 from lagwatch.runtime.kernel.products import (
     Table,
     add_estimates,

@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from lagwatch.runtime.kernel.jit import emits, inline
+from lagwatch.runtime.kernel.jit import emits
 from lagwatch.shared_format.model import LANES
 
 Value: TypeAlias = Any  # an LLVM value
@@ -20,9 +20,6 @@ Builder: TypeAlias = Any
 Lanes: TypeAlias = Any  # in compiled code
 
 VECTOR = ir.VectorType(ir.DoubleType(), LANES)
-DOUBLES = types.CPointer(types.float64)
-INTEGERS = types.CPointer(types.int64)
-BYTES = types.CPointer(types.uint8)
 ALL_LANES = 2**LANES - 1  # as bits
 _MINUS_ZEROS = VECTOR([-0.0] * LANES)
 
@@ -31,13 +28,15 @@ class _LanesType(types.Type):  # type: ignore[misc]
     pass
 
 
-_lanes = _LanesType("lanes")
+LANES_TYPE = _LanesType("lanes")
 register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, VECTOR))
 
 
 def _define_operator(operation: Callable[..., Any], instruction: str) -> None:
-    type_callable(operation)(lambda _: lambda left, right: _lanes if left == right == _lanes else None)
-    lower_builtin(operation, _lanes, _lanes)(
+    type_callable(operation)(
+        lambda _: lambda left, right: LANES_TYPE if left == right == LANES_TYPE else None
+    )
+    lower_builtin(operation, LANES_TYPE, LANES_TYPE)(
         lambda _context, builder, _signature, values: getattr(builder, instruction)(*values)
     )
 
@@ -47,7 +46,7 @@ _define_operator(operator.sub, "fsub")
 _define_operator(operator.mul, "fmul")
 
 
-def _call(builder: Builder, name: str, result: Any, *operands: Value) -> Value:
+def emit_call(builder: Builder, name: str, result: Any, *operands: Value) -> Value:
     kind = ir.FunctionType(result, [operand.type for operand in operands])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), operands)
 
@@ -66,23 +65,6 @@ def emit_resized(builder: Builder, vector: Value, lanes: int) -> Value:
 def emit_splat(builder: Builder, scalar: Value) -> Value:
     single = builder.insert_element(ir.VectorType(scalar.type, LANES)(None), scalar, ir.IntType(32)(0))
     return _shuffle(builder, single, [0] * LANES)
-
-
-def emit_load(builder: Builder, pointer: Value, index: Value) -> Value:
-    return builder.load(_vector_at(builder, pointer, index), align=8)
-
-
-def emit_store(builder: Builder, pointer: Value, index: Value, vector: Value) -> None:
-    builder.store(vector, _vector_at(builder, pointer, index), align=8)
-
-
-def _vector_at(builder: Builder, pointer: Value, index: Value) -> Value:
-    return builder.bitcast(builder.gep(pointer, [index]), VECTOR.as_pointer())
-
-
-def _first_lanes(builder: Builder, count: Value) -> Value:
-    places = ir.VectorType(count.type, LANES)(list(range(LANES)))
-    return builder.icmp_signed("<", places, emit_splat(builder, count))
 
 
 def _as_bits(builder: Builder, mask: Value) -> Value:
@@ -104,120 +86,27 @@ def _pick(builder: Builder, comparison: str, left: Value, right: Value) -> Value
     return builder.select(builder.fcmp_ordered(comparison, left, right), left, right)
 
 
-splat = emits(_lanes(types.float64))(emit_splat)
-load = emits(_lanes(DOUBLES, types.int64))(emit_load)
-store = emits(types.void(DOUBLES, types.int64, _lanes))(emit_store)
+splat = emits(LANES_TYPE(types.float64))(emit_splat)
 
 
-def _emit_offset(builder: Builder, pointer: Value, count: Value) -> Value:
-    return builder.gep(pointer, [count])
-
-
-offset = emits(DOUBLES(DOUBLES, types.int64))(_emit_offset)
-offset_bytes = emits(BYTES(BYTES, types.int64))(_emit_offset)
-
-
-@emits(types.void(BYTES))
-def clear_bytes(builder: Builder, pointer: Value) -> None:
-    """One for each lane."""
-    cgutils.memset(builder, pointer, ir.IntType(64)(LANES), 0)
-
-
-@emits(DOUBLES(types.int64))
-def doubles_at(builder: Builder, address: Value) -> Value:
-    return builder.inttoptr(address, ir.DoubleType().as_pointer())
-
-
-is_null = emits(types.boolean(DOUBLES))(cgutils.is_null)
-
-
-@emits(INTEGERS(types.int64))
-def integers_at(builder: Builder, address: Value) -> Value:
-    return builder.inttoptr(address, address.type.as_pointer())
-
-
-def emit_prefetch(builder: Builder, pointer: Value, index: Value) -> None:
-    """A hint to bring memory into the second cache. It is harmless past the end of a buffer."""
-    for_reading, second_level, as_data = map(ir.IntType(32), (0, 2, 1))
-    _call(
-        builder,
-        "llvm.prefetch.p0",
-        ir.VoidType(),
-        builder.gep(pointer, [index]),
-        for_reading,
-        second_level,
-        as_data,
-    )
-
-
-prefetch = emits(types.void(DOUBLES, types.int64))(emit_prefetch)
-
-
-@emits(_lanes(DOUBLES, types.int64, types.int64))
-def load_first(builder: Builder, pointer: Value, index: Value, count: Value) -> Value:
-    """Reads no memory past `count` values; the other lanes are zero."""
-    address, alignment, mask = (
-        _vector_at(builder, pointer, index),
-        ir.IntType(32)(8),
-        _first_lanes(builder, count),
-    )
-    return _call(builder, f"llvm.masked.load.v{LANES}f64.p0", VECTOR, address, alignment, mask, VECTOR(None))
-
-
-@inline
-def load_within(pointer: Value, index: int, length: int) -> Lanes:
-    """Zeros from `length` on."""
-    return load(pointer, index) if index + LANES <= length else load_first(pointer, index, length - index)
-
-
-@emits(types.void(DOUBLES, types.int64, types.int64, _lanes))
-def _store_first(builder: Builder, pointer: Value, index: Value, count: Value, vector: Value) -> None:
-    address, alignment, mask = (
-        _vector_at(builder, pointer, index),
-        ir.IntType(32)(8),
-        _first_lanes(builder, count),
-    )
-    _call(builder, f"llvm.masked.store.v{LANES}f64.p0", ir.VoidType(), vector, address, alignment, mask)
-
-
-@inline
-def store_within(pointer: Value, index: int, length: int, vector: Lanes) -> None:
-    """Writes nothing from `length` on."""
-    if index + LANES <= length:
-        store(pointer, index, vector)
-    else:
-        _store_first(pointer, index, length - index, vector)
-
-
-@emits(types.int64(_lanes, _lanes))
+@emits(types.int64(LANES_TYPE, LANES_TYPE))
 def not_over(builder: Builder, vector: Value, bound: Value) -> Value:
     """A bit for each lane that is at or under its bound, which a NaN never is."""
     return _as_bits(builder, builder.fcmp_ordered("<=", vector, bound))
 
 
-@emits(_lanes(DOUBLES, INTEGERS, types.int64, types.int64))
-def gather_first(builder: Builder, pointer: Value, places: Value, index: Value, count: Value) -> Value:
-    """The values at eight places, which must all be readable; lanes past `count` are zero."""
-    vector = VECTOR(None)
-    for lane in range(LANES):
-        place = builder.load(builder.gep(places, [builder.add(index, index.type(lane))]))
-        value = builder.load(builder.gep(pointer, [place]))
-        vector = builder.insert_element(vector, value, ir.IntType(32)(lane))
-    return builder.select(_first_lanes(builder, count), vector, VECTOR(None))
-
-
-@emits(_lanes(_lanes))
+@emits(LANES_TYPE(LANES_TYPE))
 def magnitude(builder: Builder, vector: Value) -> Value:
-    return _call(builder, f"llvm.fabs.v{LANES}f64", VECTOR, vector)
+    return emit_call(builder, f"llvm.fabs.v{LANES}f64", VECTOR, vector)
 
 
-@emits(_lanes(types.int64, _lanes, _lanes))
+@emits(LANES_TYPE(types.int64, LANES_TYPE, LANES_TYPE))
 def choose(builder: Builder, bits: Value, if_set: Value, otherwise: Value) -> Value:
     mask = builder.bitcast(builder.trunc(bits, ir.IntType(LANES)), ir.VectorType(ir.IntType(1), LANES))
     return builder.select(mask, if_set, otherwise)
 
 
-@emits(types.int64(_lanes))
+@emits(types.int64(LANES_TYPE))
 def minus_zeros(builder: Builder, vector: Value) -> Value:
     """A bit for each lane that holds -0.0."""
     words = (builder.bitcast(side, ir.VectorType(ir.IntType(64), LANES)) for side in (vector, _MINUS_ZEROS))
@@ -229,7 +118,7 @@ def count_bits(builder: Builder, bits: Value) -> Value:
     return builder.ctpop(bits)
 
 
-@emits(types.int64(_lanes, _lanes))
+@emits(types.int64(LANES_TYPE, LANES_TYPE))
 def count_changed(builder: Builder, left: Value, right: Value) -> Value:
     """A lane with a NaN on either side has not changed."""
     return _count(builder, builder.fcmp_ordered("!=", left, right))
@@ -237,10 +126,10 @@ def count_changed(builder: Builder, left: Value, right: Value) -> Value:
 
 def emit_multiply_add(builder: Builder, left: Value, right: Value, addend: Value) -> Value:
     """Fused where the CPU can, so its last bit varies unless the product is exact."""
-    return _call(builder, f"llvm.fmuladd.v{left.type.count}f64", left.type, left, right, addend)
+    return emit_call(builder, f"llvm.fmuladd.v{left.type.count}f64", left.type, left, right, addend)
 
 
-multiply_add = emits(_lanes(_lanes, _lanes, _lanes))(emit_multiply_add)
+multiply_add = emits(LANES_TYPE(LANES_TYPE, LANES_TYPE, LANES_TYPE))(emit_multiply_add)
 
 
 def emit_adder_on_multiplier(builder: Builder) -> Callable[[Value, Value], Value]:
@@ -251,28 +140,28 @@ def emit_adder_on_multiplier(builder: Builder) -> Callable[[Value, Value], Value
     return lambda left, right: emit_multiply_add(builder, left, ones, right)
 
 
-@emits(_lanes(_lanes, _lanes))
+@emits(LANES_TYPE(LANES_TYPE, LANES_TYPE))
 def at_most(builder: Builder, vector: Value, bound: Value) -> Value:
     return _pick(builder, "<", vector, bound)
 
 
-@emits(_lanes(_lanes, _lanes))
+@emits(LANES_TYPE(LANES_TYPE, LANES_TYPE))
 def at_least(builder: Builder, vector: Value, bound: Value) -> Value:
     return _pick(builder, ">", vector, bound)
 
 
-@emits(types.float64(_lanes))
+@emits(types.float64(LANES_TYPE))
 def first_lane(builder: Builder, vector: Value) -> Value:
     return builder.extract_element(vector, ir.IntType(32)(0))
 
 
-@emits(types.float64(_lanes))
+@emits(types.float64(LANES_TYPE))
 def total(builder: Builder, vector: Value) -> Value:
     """((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7))"""
     return _fold(builder, vector, builder.fadd)
 
 
-@emits(_lanes(_lanes, _lanes, _lanes, _lanes))
+@emits(LANES_TYPE(LANES_TYPE, LANES_TYPE, LANES_TYPE, LANES_TYPE))
 def totals(builder: Builder, a: Value, b: Value, c: Value, d: Value) -> Value:
     """The `total` of each, then zeros."""
 
@@ -285,6 +174,6 @@ def totals(builder: Builder, a: Value, b: Value, c: Value, d: Value) -> Value:
     return emit_resized(builder, summed, LANES)
 
 
-@emits(types.float64(_lanes))
+@emits(types.float64(LANES_TYPE))
 def largest(builder: Builder, vector: Value) -> Value:
     return _fold(builder, vector, lambda left, right: _pick(builder, ">", left, right))

@@ -11,7 +11,8 @@ from numba.core import cgutils
 
 from lagwatch.runtime.kernel.frame import Frame
 from lagwatch.runtime.kernel.jit import emits, inline, subroutine
-from lagwatch.runtime.kernel.lanes import Builder, Value, emit_load, emit_store, offset
+from lagwatch.runtime.kernel.lanes import Builder, Value
+from lagwatch.runtime.kernel.memory import emit_load, emit_store, offset
 from lagwatch.runtime.kernel.plan import Product, plan
 from lagwatch.runtime.kernel.series import window_of, windows_from
 from lagwatch.runtime.kernel.views import ROWS, Rows, row_of

@@ -15,7 +15,7 @@ from lagwatch.runtime.kernel.estimation import estimate_block, estimate_live
 from lagwatch.runtime.kernel.frame import Doubles, Frame, frame_at
 from lagwatch.runtime.kernel.gradient import gradient_of, times_precision, write_gradients
 from lagwatch.runtime.kernel.jit import entry_point, inline, spliced, subroutine
-from lagwatch.runtime.kernel.lanes import doubles_at, offset, offset_bytes
+from lagwatch.runtime.kernel.memory import doubles_at, offset, offset_bytes
 from lagwatch.runtime.kernel.operands import mix_block
 from lagwatch.runtime.kernel.products import (
     Table,

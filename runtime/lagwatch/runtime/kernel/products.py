@@ -5,7 +5,7 @@ from typing import NamedTuple
 from lagwatch.runtime.kernel.combination import MOST_TERMS, combine
 from lagwatch.runtime.kernel.frame import Doubles, Frame
 from lagwatch.runtime.kernel.jit import inline, spliced, subroutine
-from lagwatch.runtime.kernel.lanes import doubles_at, offset
+from lagwatch.runtime.kernel.memory import doubles_at, offset
 from lagwatch.runtime.kernel.operands import block_operands, mix_live
 from lagwatch.runtime.kernel.projection import project_blends, project_block, project_half
 from lagwatch.runtime.kernel.status import DEGRADED

@@ -2,7 +2,7 @@
 
 from lagwatch.runtime.kernel.frame import Doubles
 from lagwatch.runtime.kernel.jit import inline, subroutine
-from lagwatch.runtime.kernel.lanes import doubles_at, is_null, offset
+from lagwatch.runtime.kernel.memory import doubles_at, is_null, offset
 from lagwatch.runtime.kernel.plan import LIVE_BLENDS
 from lagwatch.runtime.kernel.shapes import BLOCK, LIVE_SUMS, ZEN_4
 from lagwatch.runtime.kernel.tiles import Kind, tile_family

@@ -5,17 +5,8 @@ from typing import NamedTuple
 
 from lagwatch.runtime.kernel.frame import Doubles, Frame, Int64s
 from lagwatch.runtime.kernel.jit import inline
-from lagwatch.runtime.kernel.lanes import (
-    Lanes,
-    choose,
-    gather_first,
-    load_within,
-    magnitude,
-    not_over,
-    offset,
-    splat,
-    store,
-)
+from lagwatch.runtime.kernel.lanes import Lanes, choose, magnitude, not_over, splat
+from lagwatch.runtime.kernel.memory import gather_first, load_within, offset, store
 from lagwatch.shared_format.model import LANES, MAX_MAGNITUDE
 
 

@@ -7,14 +7,8 @@ last spills over is put back.
 
 from lagwatch.runtime.kernel.frame import Doubles, Frame
 from lagwatch.runtime.kernel.jit import inline
-from lagwatch.runtime.kernel.lanes import (
-    load,
-    load_within,
-    minus_zeros,
-    offset,
-    prefetch,
-    store,
-)
+from lagwatch.runtime.kernel.lanes import minus_zeros
+from lagwatch.runtime.kernel.memory import load, load_within, offset, prefetch, store
 from lagwatch.runtime.kernel.ring import layout_of, read_sample, sample_aged, where_present
 from lagwatch.runtime.kernel.views import Rows
 from lagwatch.shared_format.model import LANES

@@ -4,18 +4,8 @@ import math
 
 from lagwatch.runtime.kernel.frame import Doubles, Frame
 from lagwatch.runtime.kernel.jit import inline, spliced, subroutine
-from lagwatch.runtime.kernel.lanes import (
-    ALL_LANES,
-    at_least,
-    at_most,
-    largest,
-    load,
-    load_within,
-    not_over,
-    offset,
-    splat,
-    store,
-)
+from lagwatch.runtime.kernel.lanes import ALL_LANES, at_least, at_most, largest, not_over, splat
+from lagwatch.runtime.kernel.memory import load, load_within, offset, store
 from lagwatch.runtime.kernel.products import Table, result_of
 from lagwatch.runtime.kernel.projection import project_row, whole_matrix
 from lagwatch.runtime.kernel.status import DEGRADED, is_scored

@@ -2,7 +2,8 @@
 
 from lagwatch.runtime.kernel.frame import Doubles, Frame
 from lagwatch.runtime.kernel.jit import inline
-from lagwatch.runtime.kernel.lanes import count_bits, count_changed, load, offset, store
+from lagwatch.runtime.kernel.lanes import count_bits, count_changed
+from lagwatch.runtime.kernel.memory import load, offset, store
 from lagwatch.runtime.kernel.ring import layout_of, read_sample
 from lagwatch.runtime.kernel.series import lost_tags
 from lagwatch.shared_format.model import LANES

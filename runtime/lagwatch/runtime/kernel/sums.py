@@ -8,16 +8,8 @@ from collections.abc import Callable
 
 from lagwatch.runtime.kernel.frame import Doubles, Frame
 from lagwatch.runtime.kernel.jit import inline
-from lagwatch.runtime.kernel.lanes import (
-    Lanes,
-    first_lane,
-    load,
-    load_within,
-    splat,
-    store_within,
-    total,
-    totals,
-)
+from lagwatch.runtime.kernel.lanes import Lanes, first_lane, splat, total, totals
+from lagwatch.runtime.kernel.memory import load, load_within, store_within
 from lagwatch.runtime.kernel.products import Table, result_of
 from lagwatch.runtime.kernel.series import window_of
 from lagwatch.runtime.kernel.window import standard_strip

@@ -13,18 +13,15 @@ from numba.core import cgutils
 
 from lagwatch.runtime.kernel.jit import emits
 from lagwatch.runtime.kernel.lanes import (
-    DOUBLES,
     VECTOR,
     Builder,
     Value,
     emit_adder_on_multiplier,
-    emit_load,
     emit_multiply_add,
-    emit_prefetch,
     emit_resized,
     emit_splat,
-    emit_store,
 )
+from lagwatch.runtime.kernel.memory import DOUBLES, emit_load, emit_prefetch, emit_store
 from lagwatch.runtime.kernel.plan import Blend
 from lagwatch.runtime.kernel.shapes import BLOCK, ZEN_4
 from lagwatch.runtime.kernel.views import MATRIX, ROWS

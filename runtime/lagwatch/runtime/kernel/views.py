@@ -6,7 +6,7 @@ from numba import types
 
 from lagwatch.runtime.kernel.frame import Doubles, Int64s
 from lagwatch.runtime.kernel.jit import inline
-from lagwatch.runtime.kernel.lanes import offset
+from lagwatch.runtime.kernel.memory import offset
 from lagwatch.shared_format.model import LANES
 
 

@@ -2,7 +2,8 @@
 
 from lagwatch.runtime.kernel.frame import Doubles, Frame
 from lagwatch.runtime.kernel.jit import inline
-from lagwatch.runtime.kernel.lanes import Lanes, load, store
+from lagwatch.runtime.kernel.lanes import Lanes
+from lagwatch.runtime.kernel.memory import load, store
 from lagwatch.runtime.kernel.series import window_of
 from lagwatch.runtime.kernel.status import DEGRADED
 from lagwatch.shared_format.model import LANES
