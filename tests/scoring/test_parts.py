@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from lagwatch.runtime import Scorer
 from lagwatch.runtime.kernel.plan import plan
+from lagwatch.runtime.kernel.shapes import SHAPES
 from lagwatch.shared_format import InputError, ModelError, State
 from lagwatch.shared_format.parts import PART_COUNTS, choose_parts
 from lagwatch.trainer import fit
@@ -64,6 +65,6 @@ def test_a_phase_outside_the_cycle_is_refused(phase):
 
 @pytest.mark.parametrize(("sums", "reads"), [(3, 15), (10, 13)])
 def test_with_registers_to_spare_a_live_cycle_reads_fewer_weights(monkeypatch, sums, reads):
-    monkeypatch.setattr("lagwatch.runtime.kernel.plan.LIVE_SUMS", sums)
+    monkeypatch.setattr("lagwatch.runtime.kernel.plan.SHAPES", SHAPES._replace(live_sums=sums))
     planned = plan.__wrapped__(5)
     assert sum(len(set().union(*planned.new_blends(turn))) for turn in range(5)) == reads

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from lagwatch.runtime import Scorer
-from lagwatch.runtime.kernel.shapes import BLOCK, ZEN_4
+from lagwatch.runtime.kernel.shapes import SHAPES
 from lagwatch.shared_format import load
 
 for path in Path(sys.argv[1]).glob("*.lwm"):
     scorer, rows = Scorer(load(path)), np.load(path.with_suffix(".npy"))
     np.save(path.with_suffix(".out.npy"), [scorer.step_through(rows).table(), scorer.score(rows).table()])
-print(platform.machine(), BLOCK.rows, BLOCK.strips, ZEN_4)
+print(platform.machine(), SHAPES.block_rows, SHAPES.block_strips, SHAPES.short_of_arithmetic_units)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from lagwatch.runtime.kernel.gradient import BAND
 from lagwatch.runtime.kernel.plan import LIVE_BLENDS, plan
-from lagwatch.runtime.kernel.projection import HALF
+from lagwatch.runtime.kernel.shapes import HALF
 from lagwatch.runtime.strips import aligned_zeros, as_bands, as_strips, pad, padded
 from lagwatch.shared_format import Model, ModelError
 from lagwatch.shared_format.arrays import Floats

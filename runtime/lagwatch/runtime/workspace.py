@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from lagwatch.runtime.kernel.frame import Frame
 from lagwatch.runtime.kernel.plan import plan
-from lagwatch.runtime.kernel.shapes import BLOCK
+from lagwatch.runtime.kernel.shapes import SHAPES
+from lagwatch.runtime.kernel.sums import GROUP
 from lagwatch.runtime.packing import Fields, PackedModel
 from lagwatch.runtime.strips import aligned_zeros, padded
 from lagwatch.shared_format import State, Status
@@ -31,7 +32,8 @@ class Workspace:
         self._bind(packed.fields | packed.block_fields if cycles else packed.fields)
         cycles, gap_span = max(cycles, 1), frame.gap_span
         rows = cycles * frame.cycle
-        samples, spare = rows + frame.depth - 1, BLOCK.rows + 4  # a tile that starts in the last row reads on
+        samples = rows + frame.depth - 1
+        spare = SHAPES.block_rows + GROUP  # a tile or a group that starts in the last row reads on
         strand_starts = np.arange(cycles * frame.strands).reshape(cycles, 1, -1) * frame.product_count
         result_places = strand_starts + np.array(plan(frame.parts).own)[:, None]
         self._bind(

@@ -132,11 +132,14 @@ def emit_multiply_add(builder: Builder, left: Value, right: Value, addend: Value
 multiply_add = emits(LANES_TYPE(LANES_TYPE, LANES_TYPE, LANES_TYPE))(emit_multiply_add)
 
 
+def emit_hidden(builder: Builder, word: Value) -> Value:
+    """The same integer or pointer, through empty assembly, so that LLVM knows nothing about it."""
+    return builder.asm(ir.FunctionType(word.type, [word.type]), "", "=r,0", [word], side_effect=False)
+
+
 def emit_adder_on_multiplier(builder: Builder) -> Callable[[Value, Value], Value]:
-    """It gives left * 1 + right, exactly their sum. Empty assembly hides the 1, or LLVM would drop it."""
-    word = ir.IntType(64)
-    hidden = builder.asm(ir.FunctionType(word, [word]), "", "=r,0", [word(1)], side_effect=False)
-    ones = emit_splat(builder, builder.sitofp(hidden, VECTOR.element))
+    """It gives left * 1 + right, exactly their sum. LLVM would drop a 1 that it could see."""
+    ones = emit_splat(builder, builder.sitofp(emit_hidden(builder, ir.IntType(64)(1)), VECTOR.element))
     return lambda left, right: emit_multiply_add(builder, left, ones, right)
 
 

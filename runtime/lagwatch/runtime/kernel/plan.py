@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lagwatch.runtime.kernel.shapes import LIVE_SUMS
+from lagwatch.runtime.kernel.shapes import SHAPES
 from lagwatch.shared_format.parts import PART_COUNTS, mixing, pivot_at
 
 # Parts of the weights, to be added together.
@@ -57,7 +57,7 @@ def _brought_forward(product: Product, others: Collection[Product]) -> Product:
     for younger in range(min(*product.signs, product.turn), 0, -1):
         turn = product.turn - younger
         there = [other.blend for other in others if other.turn == turn]
-        if len(there) < LIVE_SUMS and set().union(*there) >= set(product.blend):
+        if len(there) < SHAPES.live_sums and set().union(*there) >= set(product.blend):
             signs = {part - younger: sign for part, sign in product.signs.items()}
             return Product(turn, product.blend, signs)
     return product

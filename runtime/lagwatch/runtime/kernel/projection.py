@@ -4,28 +4,26 @@ from lagwatch.runtime.kernel.frame import Doubles
 from lagwatch.runtime.kernel.jit import inline, subroutine
 from lagwatch.runtime.kernel.memory import doubles_at, is_null, offset
 from lagwatch.runtime.kernel.plan import LIVE_BLENDS
-from lagwatch.runtime.kernel.shapes import BLOCK, LIVE_SUMS, ZEN_4
+from lagwatch.runtime.kernel.shapes import HALF, SHAPES
 from lagwatch.runtime.kernel.tiles import Kind, tile_family
 from lagwatch.runtime.kernel.views import Matrix, Rows, row_of, strips_of
 from lagwatch.shared_format.model import LANES
 
-HALF = LANES // 2  # a last strip this narrow is worth a tile of its own
 EXACT, FUSED = range(2)  # the kinds of block tile
-# Zen 4 runs at the speed of its second cache, from which each tile fetches the operands again.
-_LIVE_WIDTHS = tuple(max(LIVE_SUMS // len(blends), 2 if ZEN_4 else 1) for blends in LIVE_BLENDS)
+_ROWS, _STRIPS = SHAPES.block_rows, SHAPES.block_strips
+_LIVE_WIDTHS = tuple(
+    max(SHAPES.live_sums // len(blends), SHAPES.fewest_live_strips) for blends in LIVE_BLENDS
+)
 
 
-def _whole_strips(most: int) -> range:
-    return range(LANES, most * LANES + 1, LANES)
+def _widths(most_strips: int, grain: int = LANES) -> range:
+    return range(grain, most_strips * LANES + 1, grain)
 
 
-_live_tile = tile_family(list(map(Kind, LIVE_BLENDS, map(_whole_strips, _LIVE_WIDTHS))), for_blocks=False)
+_live_tile = tile_family(list(map(Kind, LIVE_BLENDS, map(_widths, _LIVE_WIDTHS))), for_blocks=False)
 _half_tile = tile_family([Kind(blends, [HALF], cell_lanes=HALF) for blends in LIVE_BLENDS], for_blocks=False)
 _block_tile = tile_family(
-    [
-        Kind([(0,)] * BLOCK.rows, range(HALF, BLOCK.strips * LANES + 1, HALF), fused=fused)
-        for fused in (False, True)
-    ],
+    [Kind([(0,)] * _ROWS, _widths(_STRIPS, SHAPES.block_grain), fused=fused) for fused in (False, True)],
     for_blocks=True,
 )
 
@@ -48,14 +46,8 @@ def _panel(matrix: Matrix, first: int, width: int, upcoming: int) -> Matrix:
     start, strips = first * strip_cells, strips_of(matrix)
     ahead = upcoming * strip_cells if upcoming < strips else (upcoming - strips) * strip_cells + following
     columns = min(columns - first * LANES, width * LANES)
-    return Matrix(
-        offset(values, start * LANES),
-        columns,
-        cells,
-        strip_cells,
-        ahead - start,
-        bias if is_null(bias) else offset(bias, first * LANES),
-    )
+    bias = bias if is_null(bias) else offset(bias, first * LANES)
+    return Matrix(offset(values, start * LANES), columns, cells, strip_cells, ahead - start, bias)
 
 
 @subroutine
@@ -88,17 +80,15 @@ def project_block(kind: int, source: Rows, rows: int, matrix: Matrix, target: Ro
     The tiles leave memory idle, so they fetch a row of `wanted` for each of the source. Returns the rest.
     """
     done, strips, fetched = 0, strips_of(matrix), wanted.values
-    pace = min(
-        wanted.stride * BLOCK.rows // max((strips + BLOCK.strips - 1) // BLOCK.strips, 1),
-        matrix.cells * LANES,
-    )
+    panels = max((strips + _STRIPS - 1) // _STRIPS, 1)
+    pace = min(wanted.stride * _ROWS // panels, matrix.cells * LANES)  # a tile fetches a strip for each cell
     while done < strips:
-        width, row, tiles = _panel_width(strips - done, BLOCK.strips), 0, 0
+        width, row, tiles = _panel_width(strips - done, _STRIPS), 0, 0
         while row < rows:
-            panel = _panel(matrix, done, width, done + width + tiles % BLOCK.strips)
+            panel = _panel(matrix, done, width, done + width + tiles % _STRIPS)
             corner = Rows(offset(target.values, row * target.stride + done * LANES), target.stride)
             _block_tile(kind, Rows(row_of(source, row), source.stride), panel, corner, fetched)
             fetched = offset(fetched, pace)
-            row, tiles = row + BLOCK.rows, tiles + 1
+            row, tiles = row + _ROWS, tiles + 1
         done += width
     return Rows(fetched, wanted.stride)

@@ -17,13 +17,14 @@ from lagwatch.runtime.kernel.lanes import (
     Builder,
     Value,
     emit_adder_on_multiplier,
+    emit_hidden,
     emit_multiply_add,
     emit_resized,
     emit_splat,
 )
 from lagwatch.runtime.kernel.memory import DOUBLES, emit_load, emit_prefetch, emit_store
 from lagwatch.runtime.kernel.plan import Blend
-from lagwatch.runtime.kernel.shapes import BLOCK, ZEN_4
+from lagwatch.runtime.kernel.shapes import SHAPES
 from lagwatch.runtime.kernel.views import MATRIX, ROWS
 from lagwatch.shared_format.model import LANES
 
@@ -64,11 +65,10 @@ def _emit_tile(
 ) -> None:
     integer, lanes = panel.cells.type, [min(columns - start, LANES) for start in range(0, columns, LANES)]
     blends, strips = kind.blends, range(len(lanes))
-    # A tall tile on Zen 4 waits for arithmetic units. A broadcast takes one unless a multiplication absorbs
-    # it, so each strip reads its values anew. Blends overload the adders, so the multipliers take a share.
-    crowded = ZEN_4 and len(blends) > 3 and columns > LANES
+    # A broadcast takes an arithmetic unit unless a multiplication absorbs it, so in a crowded tile each strip
+    # reads its values anew. Blends overload the adders, so the multipliers take a share.
+    crowded = SHAPES.short_of_arithmetic_units and len(blends) > 3 and columns > LANES
     adders = cycle([builder.fadd, emit_adder_on_multiplier(builder)] if crowded else [builder.fadd])
-    has_loads_to_spare = ZEN_4 or len(strips) >= min(BLOCK.strips, 2)
 
     def emit_sum(left: Value, right: Value, addend: Value) -> Value:
         if kind.fused:
@@ -86,9 +86,12 @@ def _emit_tile(
     corners = [(row, strip) for row in range(len(blends)) for strip in strips]
     zeros = [emit_resized(builder, VECTOR(None), count) for count in lanes]
     sums = {(row, strip): cgutils.alloca_once_value(builder, zeros[strip]) for row, strip in corners}
+    # If LLVM saw how the rows are related, it would step from one to the next for every cell.
+    firsts = (builder.mul(integer(row), source.stride) for row in range(len(blends)))
+    starts = [emit_hidden(builder, builder.gep(source.values, [first])) for first in firsts]
     with cgutils.for_range(builder, panel.cells) as loop:
         cell = loop.index
-        if wanted is not None and has_loads_to_spare:
+        if wanted is not None and len(strips) >= SHAPES.fewest_prefetching_strips:
             emit_prefetch(builder, wanted, builder.mul(cell, integer(LANES)))
             emit_prefetch(builder, panel.values, place(LANES, builder.add(panel.following, cell), integer(0)))
         weights = {
@@ -97,7 +100,7 @@ def _emit_tile(
         for row, strip in corners:
             if crowded and strip > 0:
                 builder.fence("acq_rel", "singlethread")  # no instruction: it keeps LLVM from merging loads
-            value = builder.load(builder.gep(source.values, [place(row, source.stride, cell)]))
+            value = builder.load(builder.gep(starts[row], [cell]))
             values = emit_resized(builder, emit_splat(builder, value), lanes[strip])
             summed = emit_sum(values, weights[blends[row]][strip], builder.load(sums[row, strip]))
             builder.store(summed, sums[row, strip])
