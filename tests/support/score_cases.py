@@ -13,4 +13,4 @@ from lagwatch.shared_format import load
 for path in Path(sys.argv[1]).glob("*.lwm"):
     scorer, rows = Scorer(load(path)), np.load(path.with_suffix(".npy"))
     np.save(path.with_suffix(".out.npy"), [scorer.step_through(rows).table(), scorer.score(rows).table()])
-print(platform.machine(), SHAPES.block_rows, SHAPES.block_strips, SHAPES.short_of_arithmetic_units)
+print(platform.machine(), SHAPES.block_rows, SHAPES.block_strips, SHAPES.short_of_adders)

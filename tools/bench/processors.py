@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-from collections.abc import Callable
 from functools import partial
 
 import numba
@@ -53,26 +52,29 @@ def _read(address: int, count: int) -> float:
     return result
 
 
-def _seconds(work: Callable[[], object]) -> float:
-    return race({"": work})[""]
-
-
 def _measure() -> None:
-    memory, read = aligned_zeros(2**20), numba.njit(_read)
+    memory, read = aligned_zeros(2**12), numba.njit(_read)
     rows, cells, strips = 24, 128, 3  # all in the nearest cache
     multiply = partial(numba.njit(_multiply), memory.ctypes.data, rows, cells, strips)
-    peak = _REPEATS * rows * cells * strips * LANES / _seconds(multiply)
-    print(f"{peak / 1e9:.1f} billion multiplies and adds a second with no memory traffic")
-    memory.fill(1.0)  # untouched pages would all share one frame of memory
-    table = []
+    weights = aligned_zeros(2**20)
+    weights.fill(1.0)  # untouched pages would all share one frame of memory
+    table, peaks = [], []
     for tags, lags, components in SIZES:
         model = classic_model(tags, lags, components)
         products, scorer = model.width * components, Scorer(model)
         share_made = len(plan(model.parts).products) / model.parts**2
         data = plant_like_rows(int(np.clip(3e8 // products, 1000, 100_000)), tags, seed=1)
-        step = _seconds(stepping(scorer.step, list(data[:1000]))) / 1000
-        score = _seconds(partial(scorer.score, data, threads=1)) / len(data)
-        sweep = _seconds(partial(read, memory.ctypes.data, products)) / _REPEATS
+        seconds = race(
+            {
+                "step": stepping(scorer.step, list(data[:1000])),
+                "sweep": partial(read, weights.ctypes.data, products),
+                "score": partial(scorer.score, data, threads=1),
+                "peak": multiply,
+            },
+            repeats=2,
+        )
+        step, score, sweep = seconds["step"] / 1000, seconds["score"] / len(data), seconds["sweep"] / _REPEATS
+        peaks.append(peak := _REPEATS * rows * cells * strips * LANES / seconds["peak"])
         figures = (
             f"{step * 1e6:.3g}",
             f"{step / sweep:.1f}",
@@ -81,6 +83,7 @@ def _measure() -> None:
             f"{share_made * products / score / peak:.0%}",
         )
         table.append([f"{tags}, {lags}, {components}", *figures])
+    print(f"{max(peaks) / 1e9:.1f} billion multiplies and adds a second with no memory traffic")
     print_table(
         table,
         (

@@ -17,6 +17,7 @@ from lagwatch.shared_format.arrays import Floats, Integers
 
 # Cycles to a block: a multiple of every tile height, and enough to pay for fetching the weights.
 _CUT_CYCLES, _UNCUT_CYCLES = 24, 96
+_CACHED_WEIGHTS = 2**15  # more, with their blends, outgrow a second-level cache
 _CONVERTED_CELLS = 2**16
 _PRODUCTS_WORTH_A_THREAD = 2**24
 
@@ -42,11 +43,12 @@ class Batch:
         self._packed, self._watch_frozen = packed, watch_frozen
         self._idle: list[Workspace] = []
         model = packed.model
-        self._cycles = _CUT_CYCLES if model.parts > 1 else _UNCUT_CYCLES
+        products = model.width * (model.components + model.error_weights.shape[1])
+        cut_cycles = 2 * _CUT_CYCLES if products > _CACHED_WEIGHTS else _CUT_CYCLES
+        self._cycles = cut_cycles if model.parts > 1 else _UNCUT_CYCLES
         # A moving average forgets its start, to the last bit, within about 40 time constants.
         weight = min(model.smoothing.spe_weight, model.smoothing.drift_weight) if model.smoothing else 1.0
         self._lead_in = model.lags + model.alarm.on_delay + model.alarm.off_delay + int(64 / weight)
-        products = model.width * (model.components + model.error_weights.shape[1])
         self._fewest_rows = max(4 * self._lead_in, _PRODUCTS_WORTH_A_THREAD // products)
 
     def run(

@@ -3,7 +3,7 @@
 from numba import types
 from numba.core import cgutils
 
-from lagwatch.runtime.kernel.jit import emits
+from lagwatch.runtime.kernel.jit import emit_case, emits
 from lagwatch.runtime.kernel.lanes import Builder, Value, emit_splat
 from lagwatch.runtime.kernel.memory import DOUBLES, emit_load, emit_store
 from lagwatch.runtime.kernel.views import ROWS, TERMS
@@ -37,5 +37,5 @@ def combine(
 
     # A loop of its own for each count keeps the terms in registers.
     for count in range(1, MOST_TERMS + 1):
-        with builder.if_then(builder.icmp_signed("==", builder.sub(terms.stop, terms.first), integer(count))):
+        with emit_case(builder, builder.sub(terms.stop, terms.first), count):
             emit_terms(count)

@@ -51,6 +51,11 @@ def emits(signature: Any) -> Callable[[Callable[..., Any]], Any]:
     return declare
 
 
+def emit_case(builder: Any, value: Any, number: int) -> Any:
+    """Code emitted in this context runs only if the value is that number."""
+    return builder.if_then(builder.icmp_signed("==", value, value.type(number)))
+
+
 def _opened(builder: Any, kind: Any, value: Any) -> Any:
     """A named tuple reaches an emitter as a named tuple of LLVM values."""
     if isinstance(kind, numba.types.NamedTuple):

@@ -10,7 +10,7 @@ from numba import types
 from numba.core import cgutils
 
 from lagwatch.runtime.kernel.frame import Frame
-from lagwatch.runtime.kernel.jit import emits, inline, subroutine
+from lagwatch.runtime.kernel.jit import emit_case, emits, inline, subroutine
 from lagwatch.runtime.kernel.lanes import Builder, Value
 from lagwatch.runtime.kernel.memory import emit_load, emit_store, offset
 from lagwatch.runtime.kernel.plan import Product, plan
@@ -28,7 +28,7 @@ def _mixer_family(kinds: Mapping[int, Placed]) -> Any:
     def mix(builder: Builder, kind: Value, parts: Value, operands: Value) -> None:
         """`parts` are those of the window at the strand's first turn. Later turns' lie before them."""
         for number, products in kinds.items():
-            with builder.if_then(builder.icmp_signed("==", kind, kind.type(number))):
+            with emit_case(builder, kind, number):
                 _emit_mixer(builder, products, parts, operands)
 
     return mix

@@ -26,7 +26,7 @@ from lagwatch.runtime.kernel.products import (
 from lagwatch.runtime.kernel.projection import EXACT
 from lagwatch.runtime.kernel.ring import remember
 from lagwatch.runtime.kernel.series import centre_rows, recall
-from lagwatch.runtime.kernel.statistics import write_statistics
+from lagwatch.runtime.kernel.statistics import write_lengths, write_statistics
 from lagwatch.runtime.kernel.status import is_scored, write_codes
 from lagwatch.runtime.kernel.views import Rows
 from lagwatch.runtime.kernel.window import standardise
@@ -55,11 +55,12 @@ def score_row(frame: Frame, values: Doubles) -> None:
     complete = recall(frame, row, frame.depth if row == 0 or frame.phases_multiplied < row else 1)
     ok = write_codes(frame, values, row, row + 1, complete)
     if is_scored(frame.codes[row]):
+        write_lengths(frame, _weights(frame), row, row + 1, alone=True)
         multiply_live(frame, _weights(frame), row)
     if not ok:
         estimate_live(frame, row, row + 1)
         add_estimates(frame, _weights(frame), row, row + 1)
-    _conclude(frame, row, row + 1, ok, True)
+    _conclude(frame, row, row + 1, ok, alone=True)
     frame.phase = row + 1
     if frame.phase == frame.cycle:
         frame.phase = frame.phases_multiplied = 0
@@ -77,7 +78,7 @@ def _run(address: int, rows_address: int, count: int, explain: int) -> None:
         if not all_ok:
             estimate_block(frame, first, stop)
             add_estimates(frame, _weights(frame), first, stop)
-        _conclude(frame, first, stop, all_ok, False)
+        _conclude(frame, first, stop, all_ok, alone=False)
         if explain != EXPLAIN_NONE:
             _explain_block(frame, done - first, first, stop, explain)
         _move_results(frame, stop)
@@ -93,6 +94,7 @@ def _take_in(frame: Frame, values: Doubles, first: int, stop: int) -> bool:
         cycles = min(cycles, frame.cycles - first_cycle)
         end = min((first_cycle + cycles) * frame.cycle, stop)
         all_ok &= _admit(frame, offset(values, (start - first) * frame.columns), start, end, stop)
+        write_lengths(frame, _weights(frame), start, end, alone=False)
         if frame.parts > 1:
             mix_block(frame, first_cycle, cycles)
         first_cycle, start = first_cycle + cycles, end
@@ -101,7 +103,7 @@ def _take_in(frame: Frame, values: Doubles, first: int, stop: int) -> bool:
 
 @inline
 def _admit(frame: Frame, values: Doubles, start: int, end: int, block_stop: int) -> bool:
-    """Only a block's last window goes through the ring. No cell is taken twice, as it may be changing."""
+    """A block's last window reaches the series through the ring, so the two agree even if cells change."""
     kept = min(max(block_stop - frame.depth, start), end)
     complete = centre_rows(frame, values, start, kept)
     remember(frame, offset(values, (kept - start) * frame.columns), end - kept)

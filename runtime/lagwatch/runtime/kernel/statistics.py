@@ -21,6 +21,14 @@ from lagwatch.runtime.kernel.window import standardise
 from lagwatch.shared_format.model import CANCELLATION_SHARE, LANES
 
 
+@inline
+def write_lengths(frame: Frame, table: Table, first: int, stop: int, alone: bool) -> None:
+    """They need no products, so they are taken while the windows are still in the nearest cache."""
+    while frame.errors == 0 and first < stop:
+        store(frame.lengths, first, window_lengths(frame, table, first, alone, 0, frame.width))
+        first += GROUP
+
+
 @spliced
 def write_statistics(frame: Frame, table: Table, first: int, stop: int, all_ok: bool, alone: bool) -> None:
     if frame.errors > 0:
@@ -50,11 +58,10 @@ def _write_classic(frame: Frame, table: Table, first: int, stop: int, alone: boo
     """SPE is by Pythagoras, which halves the work. Whether that left enough digits in every row."""
     row, precise = first, ALL_LANES
     while row < stop:
-        lengths = window_lengths(frame, table, row, alone, 0, frame.width)
+        lengths = load(frame.lengths, row)
         spe = lengths - result_lengths(frame, table, row, alone, 0, table.span)
         store_group(frame.row_t2, row, alone, stop, t2_sums(frame, table, row, alone, 0, table.span))
         store_group(frame.row_spe, row, alone, stop, spe)
-        store(frame.lengths, row, lengths)
         precise &= not_over(splat(CANCELLATION_SHARE) * lengths, spe)
         row += GROUP
     return bool(precise == ALL_LANES)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from numba import types
 from numba.core import cgutils
 
-from lagwatch.runtime.kernel.jit import emits
+from lagwatch.runtime.kernel.jit import emit_case, emits
 from lagwatch.runtime.kernel.lanes import (
     VECTOR,
     Builder,
@@ -44,7 +44,7 @@ def tile_family(kinds: Sequence[Kind], *, for_blocks: bool) -> Any:
     ) -> None:
         fetched = wanted if for_blocks else None
         for number, chosen in enumerate(kinds):
-            with builder.if_then(builder.icmp_signed("==", kind, kind.type(number))):
+            with emit_case(builder, kind, number):
                 for fewer, columns in pairwise([0, *chosen.widths]):
                     over = builder.icmp_signed(">", panel.columns, kind.type(fewer))
                     fits = builder.icmp_signed("<=", panel.columns, kind.type(columns))
@@ -65,10 +65,9 @@ def _emit_tile(
 ) -> None:
     integer, lanes = panel.cells.type, [min(columns - start, LANES) for start in range(0, columns, LANES)]
     blends, strips = kind.blends, range(len(lanes))
-    # A broadcast takes an arithmetic unit unless a multiplication absorbs it, so in a crowded tile each strip
-    # reads its values anew. Blends overload the adders, so the multipliers take a share.
-    crowded = SHAPES.short_of_arithmetic_units and len(blends) > 3 and columns > LANES
-    adders = cycle([builder.fadd, emit_adder_on_multiplier(builder)] if crowded else [builder.fadd])
+    crowded = len(blends) > 3 and columns > LANES  # so that it waits for arithmetic units, not for loads
+    share_additions = crowded and SHAPES.short_of_adders
+    adders = cycle([builder.fadd, emit_adder_on_multiplier(builder)] if share_additions else [builder.fadd])
 
     def emit_sum(left: Value, right: Value, addend: Value) -> Value:
         if kind.fused:
@@ -98,7 +97,7 @@ def _emit_tile(
             blend: [emit_blend(blend, strip, cell) for strip in strips] for blend in dict.fromkeys(blends)
         }
         for row, strip in corners:
-            if crowded and strip > 0:
+            if crowded and strip > 0 and row < SHAPES.absorbing_share * len(blends):
                 builder.fence("acq_rel", "singlethread")  # no instruction: it keeps LLVM from merging loads
             value = builder.load(builder.gep(starts[row], [cell]))
             values = emit_resized(builder, emit_splat(builder, value), lanes[strip])
