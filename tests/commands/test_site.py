@@ -64,7 +64,7 @@ def test_a_site_trains_and_scores_past_its_bad_units(lagwatch, manifest, where):
     assert other.provenance.settings["alpha"] == 0.005
 
     done = lagwatch("score", "--manifest", manifest, *where)
-    assert "reactor: 8 missing or bad values" in done.err
+    assert done.code == 1 and "reactor: 8 missing or bad values" in done.err
     lines = done.out.splitlines()
     assert [line.split()[:2] for line in lines[1:3]] == [["1", "压缩机"], ["2", "reactor"]]
     assert (manifest.parent / "scores" / "reactor.csv").read_text().count("\n") == 301

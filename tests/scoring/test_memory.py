@@ -117,6 +117,18 @@ def test_a_tile_may_start_in_the_last_row_of_a_block(parts, fenced):
     assert scorer.score(fenced(rows)).first_difference(Reference(model).extend(rows)) is None
 
 
+@pytest.mark.parametrize("method", ["classic", "predictive"])
+def test_the_longer_blocks_of_a_large_model_keep_to_their_buffers(method, fenced):
+    model = make_model(110, 4, 67, method, parts=5, max_missing=2)
+    scorer, reference, rng = Scorer(model), Reference(model), np.random.default_rng(0)
+    assert scorer._batch._cycles > Scorer(make_model(9, 4, parts=5))._batch._cycles
+    block = scorer._batch._cycles * model.cycle
+    for count in (block - 1, block, block + 1, 3 * block + 7):
+        spoil_scratch(scorer)
+        rows = fenced(troubled_rows(model, count, rng))
+        assert scorer.extend(rows).first_difference(reference.extend(rows)) is None
+
+
 def test_threads_that_score_at_once_share_no_scratch():
     model, rng = make_model(9, 5, method="predictive"), np.random.default_rng(0)
     histories = [troubled_rows(model, 3000 + extra, rng) for extra in range(12)]
