@@ -83,7 +83,7 @@ class Historian(HistoryDict):
     async def read_node_history(self, node, start, end, count):
         times = (START + timedelta(seconds=second) for second in range(3000))
         page = [
-            ua.DataValue((time - START).total_seconds(), SourceTimestamp=time)
+            ua.DataValue.from_python((time - START).total_seconds(), source_timestamp=time)
             for time in times
             if start <= time
         ][:700]
@@ -95,7 +95,7 @@ class Historian(HistoryDict):
 def historian(fault, folder):
     async def build(server, namespace):
         node = await server.nodes.objects.add_variable(namespace, "=Flow, total", 1.0)
-        await node.write_attribute(ua.AttributeIds.Historizing, ua.DataValue(True))
+        await node.write_attribute(ua.AttributeIds.Historizing, ua.DataValue.from_python(True))
         server.iserver.history_manager.set_storage(Historian(fault))
 
     return custom_server(build, folder)

@@ -37,12 +37,12 @@ NUMBERS = {
 }
 OTHERS = [
     ua.Variant(),
-    ua.Variant("12.5"),
-    ua.Variant("Bad Input"),
+    ua.Variant.from_python("12.5"),
+    ua.Variant.from_python("Bad Input"),
     ua.Variant([1.0], ua.VariantType.Double),
     ua.Variant([1, 2], ua.VariantType.Int32),
-    ua.Variant(datetime(2020, 1, 1, tzinfo=UTC)),
-    ua.Variant(ua.LocalizedText("on")),
+    ua.Variant.from_python(datetime(2020, 1, 1, tzinfo=UTC)),
+    ua.Variant.from_python(ua.LocalizedText("on")),
 ]
 STATUSES = st.sampled_from([0, 0x0096_0000, 0x0000_0400, 0x4090_0000, 0x808C_0000, 0x8034_0000])
 SHAPES = st.tuples(st.sampled_from([*NUMBERS, "other"]), st.tuples(*[st.booleans()] * 5))

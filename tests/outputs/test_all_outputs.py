@@ -44,7 +44,7 @@ def all_outputs(broker, page, metrics, server):
 async def served_top_tag(port):
     async with Client(f"opc.tcp://127.0.0.1:{port}", 60, watchdog_intervall=60) as client:
         with suppress(ua.uaerrors.BadNoData, ua.uaerrors.BadWaitingForInitialData):  # a missed tick
-            return await client.get_node("ns=2;s=reactor.TopTag").read_value()
+            return await client.get_node_from_string("ns=2;s=reactor.TopTag").read_value()
 
 
 def test_an_alarm_reaches_every_output_through_a_broker_outage_and_a_crash(tmp_path):

@@ -45,13 +45,11 @@ def client_of(rig):
     return Client(f"opc.tcp://127.0.0.1:{rig.context.config.outputs.server.port}", 60, watchdog_intervall=60)
 
 
-@asynccontextmanager
 async def secure_client(rig, role):
     identity, client = own_identity(rig.context.config.state_dir, role), client_of(rig)
     client.application_uri = identity.application_uri
     await client.set_security(SecurityPolicyBasic256Sha256, identity.certificate_path, identity.key_path)
-    async with client:
-        yield client
+    return client
 
 
 async def variable(client, name):
@@ -70,7 +68,8 @@ def read_all(rig, monitor):
 
     async def browse():
         async with client_of(rig) as client:
-            unit = await client.nodes.objects.get_child(["2:Monitors", ua.QualifiedName(monitor, 2)])
+            path = [ua.QualifiedName(name, 2) for name in ("Monitors", monitor)]
+            unit = await client.nodes.objects.get_child(ua.RelativePath.from_browse_names(path))
             return {
                 (await node.read_browse_name()).Name: await node.read_data_value(raise_on_bad_status=False)
                 for node in await unit.get_variables()
@@ -157,7 +156,7 @@ def test_even_the_briefest_alarm_is_an_event(rig, on_monitor):
             heard = Collector()
             source = await variable(client, "reactor.") if on_monitor else client.nodes.server
             subscription = await client.create_subscription(20, heard)
-            await subscription.subscribe_events(source, ua.ObjectIds.AlarmConditionType)
+            await subscription.subscribe_events(source.nodeid, [ua.NodeIds.AlarmConditionType])
             rig.publish(result())
             wanted = [str(event.id).encode() for event in rig.publish(result(**ALARM), result())]
             await eventually(lambda: [event.EventId for event in heard.events[-2:]] == wanted)
@@ -194,10 +193,9 @@ def test_by_default_every_endpoint_encrypts_and_no_plain_session_opens(secure_ri
         endpoints = await client_of(secure_rig).connect_and_get_server_endpoints()
         assert {each.SecurityMode for each in endpoints} == {ua.MessageSecurityMode.SignAndEncrypt}
         # A client may open a plain channel to ask for endpoints, and then go on regardless.
-        async with plain_channel(secure_rig) as client:
-            await client.uaclient.create_session(ua.CreateSessionParameters())
-            with pytest.raises(ua.uaerrors.BadSecurityChecksFailed):
-                await client.uaclient.activate_session(ua.ActivateSessionParameters())
+        async with channel_without_session(client_of(secure_rig)) as client:
+            with pytest.raises(ua.uaerrors.BadSecurityPolicyRejected):
+                await client.uaclient.create_session(ua.CreateSessionParameters())
             with pytest.raises(ua.UaStatusCodeError):
                 await client.nodes.server.read_browse_name()
 
@@ -205,8 +203,7 @@ def test_by_default_every_endpoint_encrypts_and_no_plain_session_opens(secure_ri
 
 
 @asynccontextmanager
-async def plain_channel(rig):
-    client = client_of(rig)
+async def channel_without_session(client):
     await client.connect_sessionless()
     try:
         yield client
@@ -214,21 +211,35 @@ async def plain_channel(rig):
         client.disconnect_socket()
 
 
-def test_a_trusted_session_cannot_be_used_from_another_channel(secure_rig):
+@pytest.mark.parametrize(
+    ("role", "refusal"), [(None, "BadSecurityPolicyRejected"), ("stranger", "BadSecurityChecksFailed")]
+)
+def test_a_trusted_session_cannot_be_used_from_another_channel(secure_rig, role, refusal):
     async def attempt():
-        async with secure_client(secure_rig, "scada") as scada, plain_channel(secure_rig) as other:
+        other = await secure_client(secure_rig, role) if role else client_of(secure_rig)
+        async with await secure_client(secure_rig, "scada") as scada, channel_without_session(other):
             other.uaclient.protocol.authentication_token = scada.uaclient.protocol.authentication_token
-            with pytest.raises(ua.uaerrors.BadSessionIdInvalid):
+            with pytest.raises(ua.UaStatusCodeError, match=refusal):
                 await other.uaclient.activate_session(ua.ActivateSessionParameters())
-            with pytest.raises(ua.uaerrors.BadUserAccessDenied):
+            with pytest.raises(ua.UaStatusCodeError):
                 await other.nodes.server.read_browse_name()
+            assert (await scada.nodes.server.read_browse_name()).Name == "Server"
 
     asyncio.run(attempt())
 
 
+def test_session_tokens_cannot_be_guessed_by_counting(rig):
+    async def token():
+        async with client_of(rig) as client:
+            return client.uaclient.protocol.authentication_token.Identifier
+
+    first, second = asyncio.run(token()), asyncio.run(token())
+    assert sum(ours != theirs for ours, theirs in zip(first, second, strict=True)) >= 16
+
+
 def test_an_unknown_client_is_refused_and_its_certificate_kept_for_review(secure_rig, caplog):
     async def attempt():
-        async with secure_client(secure_rig, "stranger"):
+        async with await secure_client(secure_rig, "stranger"):
             pass
 
     with pytest.raises(ua.uaerrors.BadSecurityChecksFailed):

@@ -32,7 +32,7 @@ def served(tmp_path_factory):
 def with_client(url, job):
     async def run():
         async with Client(url, timeout=30) as client:
-            return await job(client, client.get_node("ns=2;s=T0"))
+            return await job(client, client.get_node_from_string("ns=2;s=T0"))
 
     return asyncio.run(run())
 

@@ -59,10 +59,12 @@ async def compare(url: str, folder: Path) -> list[list[str]]:
             return sum([block.size async for _, block in history_rows(connection, chosen, span, None)])
 
         async def raw_history() -> int:
-            nodes = [connection.client.get_node(connection.resolve(tag.node)) for tag in chosen]
-            return sum([len(await node.read_raw_history(*map(to_datetime, span))) for node in nodes])
+            start, end = map(to_datetime, span)
+            nodes = filter(None, (connection.resolve(tag.node) for tag in chosen))
+            reads = (connection.client.get_node(node).read_raw_history(start, end) for node in nodes)
+            return sum([len(await read) for read in reads])
 
-        plant = await connection.client.nodes.objects.get_child("2:Plant")
+        plant = await connection.client.nodes.objects.get_child_from_string("2:Plant")
         return [
             await _race("browse, tags", lambda: browse(connection), lambda: browse_node_by_node(plant)),
             await _race("history, values", history, raw_history),

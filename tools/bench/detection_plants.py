@@ -56,7 +56,7 @@ def _delayed(random: Generator, rows: int, tags: int) -> Floats:
 
 def _loners(random: Generator, rows: int, tags: int) -> Floats:
     """Two slow tags that no other tag tells anything about."""
-    alone = remembering(random.normal(size=(rows, 2)), random.choice([0.95, 0.98, 0.99]))
+    alone = remembering(random.normal(size=(rows, 2)), float(random.choice([0.95, 0.98, 0.99])))
     return np.hstack([alone, _quick(random, rows, tags - 2)])
 
 

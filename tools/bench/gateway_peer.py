@@ -36,7 +36,7 @@ async def main(path: str) -> None:
     async with Client(config.opcua.url, timeout=30, watchdog_intervall=30) as client:
         index = await client.get_namespace_index("urn:plc")
         nodes = [
-            client.get_node(f"ns={index};{each.tags[tag].partition(';')[2]}")
+            client.get_node_from_string(f"ns={index};{each.tags[tag].partition(';')[2]}")
             for each, monitor in zip(config.monitors, monitors, strict=True)
             for tag in monitor.model.tags
         ]

@@ -114,9 +114,8 @@ class Journal:
                 for (time, each), row in zip(cells, np.frombuffer(results, RESULT).tolist(), strict=True):
                     if block >= first_blocks.get(each.monitor, math.inf):
                         t2, spe, code, exceeds, alarm, _ = row
-                        yield Result(
-                            each.monitor, time, code, t2, spe, each.t2_limit, each.spe_limit, exceeds, alarm
-                        )
+                        limits = each.t2_limit, each.spe_limit
+                        yield Result(each.monitor, time, code, t2, spe, *limits, bool(exceeds), bool(alarm))
 
     def _recent_blocks(self, count: int) -> list[tuple[int, dict[str, int]]]:
         """Segments, newest first, with the first block that each monitor needs of them."""

@@ -34,6 +34,7 @@ class BatchReader:
 
     def __init__(self, connection: Connection, nodes: Sequence[ua.NodeId | None]) -> None:
         self.connection = connection
+        assert connection.client.uaclient.protocol
         self._protocol = connection.client.uaclient.protocol
         self._opening = _READ_REQUEST + nodeid_to_binary(self._protocol.authentication_token)
         self._timeout_ms = round(connection.settings.timeout * 1000)

@@ -20,10 +20,10 @@ T = TypeVar("T")
 
 # Short, because a crashed gateway's session holds one of the server's few places until it expires.
 SESSION_SECONDS = 30
-NAMESPACE_ARRAY = ua.NodeId(ua.Int32(ua.ObjectIds.Server_NamespaceArray))
+NAMESPACE_ARRAY = ua.NodeIds.Server_NamespaceArray
 NAMESPACES_CHANGED = "the server's namespaces have changed"
-_READ_LIMIT = ua.NodeId(ua.Int32(ua.ObjectIds.Server_ServerCapabilities_OperationLimits_MaxNodesPerRead))
-_SERVER_STATE = ua.NodeId(ua.Int32(ua.ObjectIds.Server_ServerStatus_State))
+_READ_LIMIT = ua.NodeIds.Server_ServerCapabilities_OperationLimits_MaxNodesPerRead
+_SERVER_STATE = ua.NodeIds.Server_ServerStatus_State
 _MAX_NODES_PER_READ = 10_000
 _IDLE_SECONDS = 2.0
 _CLOSING_SECONDS = 0.5
@@ -167,7 +167,7 @@ class Connection:
 
 
 def read_parameters(nodes: Sequence[ua.NodeId], attribute: ua.AttributeIds) -> ua.ReadParameters:
-    wanted = [ua.ReadValueId(NodeId=node, AttributeId=ua.UInt32(attribute)) for node in nodes]
+    wanted = [ua.ReadValueId(NodeId=node, AttributeId=attribute) for node in nodes]
     return ua.ReadParameters(TimestampsToReturn=ua.TimestampsToReturn.Source, NodesToRead=wanted)
 
 

@@ -63,7 +63,7 @@ def as_job_error(url: str, error: Exception) -> JobError:
 
 def status_name(code: int) -> str:
     # The low half holds flags, such as "at its high limit".
-    return str(ua.StatusCode(ua.UInt32(code & 0xFFFF_0000)).name)
+    return ua.StatusCode(code & 0xFFFF_0000).name
 
 
 def node_fault(code: int) -> tuple[str, str]:

@@ -14,7 +14,7 @@ from lagwatch.shared_format.arrays import Floats, Integers
 from lagwatch.shared_format.clock import to_datetime
 
 _NODES_PER_PEEK = 50
-_UNANSWERED = ua.StatusCode(ua.StatusCodes.BadUnknownResponse)
+_UNANSWERED = ua.StatusCode.BadUnknownResponse
 _NO_HISTORY = (
     ua.StatusCodes.BadHistoryOperationUnsupported,
     ua.StatusCodes.BadHistoryOperationInvalid,
@@ -41,7 +41,7 @@ class Page(NamedTuple):
     @property
     def failed(self) -> bool:
         """A node that has no history is no failure."""
-        return bool(self.status.is_bad()) and self.status.value not in _NO_HISTORY
+        return self.status.is_bad() and self.status.value not in _NO_HISTORY
 
 
 class HistoryReader:

@@ -22,10 +22,10 @@ class NodeAddress(NamedTuple):
         """None if the server has no such namespace."""
         if isinstance(self.namespace, int):
             known = self.namespace < len(namespaces)
-            return ua.NodeId(self.identifier, ua.Int16(self.namespace)) if known else None
+            return ua.NodeId(self.identifier, self.namespace) if known else None
         for uri in (self.namespace, unquote(self.namespace)):
             if uri in namespaces:
-                return ua.NodeId(self.identifier, ua.Int16(namespaces.index(uri)))
+                return ua.NodeId(self.identifier, namespaces.index(uri))
         return None
 
 

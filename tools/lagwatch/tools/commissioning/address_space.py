@@ -18,8 +18,8 @@ UNIT_PROPERTY = "EngineeringUnits"
 
 _NODES_PER_REQUEST = 200
 _REFERENCES_PER_PAGE = 1000
-_OBJECTS = ua.NodeId(ua.Int32(ua.ObjectIds.ObjectsFolder))
-_HAS_PROPERTY = ua.NodeId(ua.Int32(ua.ObjectIds.HasProperty))
+_OBJECTS = ua.NodeIds.ObjectsFolder
+_HAS_PROPERTY = ua.NodeIds.HasProperty
 _TOO_MANY = (ua.StatusCodes.BadTooManyOperations, ua.StatusCodes.BadResponseTooLarge)
 _HIDDEN = (
     ua.StatusCodes.BadNodeIdInvalid,
@@ -82,15 +82,15 @@ class Browser:
             ua.BrowseDescription(
                 NodeId=node,
                 BrowseDirection=ua.BrowseDirection.Forward,
-                ReferenceTypeId=ua.NodeId(ua.Int32(ua.ObjectIds.HierarchicalReferences)),
+                ReferenceTypeId=ua.NodeIds.HierarchicalReferences,
                 IncludeSubtypes=True,
-                NodeClassMask=ua.UInt32(ua.NodeClass.Object | ua.NodeClass.Variable),
-                ResultMask=ua.UInt32(ua.BrowseResultMask.All),
+                NodeClassMask=ua.NodeClass.Object | ua.NodeClass.Variable,
+                ResultMask=ua.BrowseResultMask.All,
             )
             for node in nodes
         ]
         request = ua.BrowseParameters(
-            RequestedMaxReferencesPerNode=ua.UInt32(_REFERENCES_PER_PAGE), NodesToBrowse=wanted
+            RequestedMaxReferencesPerNode=_REFERENCES_PER_PAGE, NodesToBrowse=wanted
         )
         try:
             return list(await self._connection.client.uaclient.browse(request))

@@ -8,13 +8,14 @@ from typing import Any
 
 from asyncua import Server, ua
 from asyncua.common.callback import CallbackType
+from asyncua.server.history import HistoryStorageInterface
 
 from lagwatch.tools.simulator.playback import Playback
 
 NAMESPACE = "urn:lagwatch:simulator"
 
 _HISTORY_PAGE = 2000
-_NO_VALUE = ua.StatusCode(ua.UInt32(ua.StatusCodes.BadSensorFailure))
+_NO_VALUE = ua.StatusCode.BadSensorFailure
 _READ_ONLY = ua.AccessLevelType.CurrentRead | ua.AccessLevelType.HistoryRead
 
 
@@ -23,35 +24,40 @@ def node_of(tag: str) -> str:
     return f"nsu={NAMESPACE};s={tag}"
 
 
-class PlantNodes:
+class PlantNodes(HistoryStorageInterface):
     """Every variable answers from the playback's one current row, which changes only between requests.
 
-    It is also the server's history storage, whose interface is `read_node_history` and `stop`.
+    It is also the server's history storage, which is only ever read.
     """
 
     def __init__(self, server: Server, playback: Playback) -> None:
+        super().__init__()
         self._server, self._playback = server, playback
         self._columns: dict[ua.NodeId, int] = {}
 
     async def build(self) -> None:
         server, feed = self._server, self._playback.feed
-        namespace = ua.Int16(await server.register_namespace(NAMESPACE))
-        numbered = ua.NodeId(ua.Int32(0), namespace)  # the server picks the number
-        folder = await server.nodes.objects.add_folder(numbered, ua.QualifiedName("Plant", namespace))
+        namespace = await server.register_namespace(NAMESPACE)
+        numbered = ua.NodeId(0, namespace)  # the server picks the number
+        folder = await server.nodes.objects.add_folder(namespace, "Plant")
         for tag, unit, description in zip(feed.tags, feed.units, feed.descriptions, strict=True):
-            node = ua.NodeId(ua.String(tag), namespace)
+            node = ua.NodeId(tag, namespace)
             self._columns[node] = len(self._columns)
-            variable = await folder.add_variable(node, ua.QualifiedName(tag, namespace), 0.0)
+            variable = await folder.add_variable_with_id(
+                node, ua.QualifiedName(tag, namespace), ua.Variant.from_python(0.0)
+            )
             for attribute, value in {
-                ua.AttributeIds.Description: ua.Variant(ua.LocalizedText(description)),
+                ua.AttributeIds.Description: ua.Variant.from_python(ua.LocalizedText(description)),
                 ua.AttributeIds.AccessLevel: ua.Variant(_READ_ONLY, ua.VariantType.Byte),
                 ua.AttributeIds.UserAccessLevel: ua.Variant(_READ_ONLY, ua.VariantType.Byte),
-                ua.AttributeIds.Historizing: ua.Variant(True),
+                ua.AttributeIds.Historizing: ua.Variant.boolean(True),
             }.items():
                 await variable.write_attribute(attribute, ua.DataValue(value))
             if unit:
-                information = ua.EUInformation(UnitId=ua.Int32(-1), DisplayName=ua.LocalizedText(unit))
-                await variable.add_property(numbered, "0:EngineeringUnits", information)
+                information = ua.EUInformation(UnitId=-1, DisplayName=ua.LocalizedText(unit))
+                await variable.add_property_with_id(
+                    numbered, ua.QualifiedName("EngineeringUnits"), ua.Variant.from_python(information)
+                )
             server.set_attribute_value_callback(node, self._current)
             server.set_attribute_value_setter(node, lambda *_: None)
         server.subscribe_server_callback(CallbackType.PreRead, lambda *_: self._playback.catch_up())

@@ -26,10 +26,9 @@ class Admission:
     def admit(self, certificate: bytes | None) -> bool:
         if self._is_open:
             return True
-        if certificate is None:
-            return False
         # A client may send its issuers after its own certificate.
-        own = x509_from_der(certificate)
+        if (own := x509_from_der(certificate)) is None:
+            return False
         if (digest := fingerprint(own)) in self._trusted:
             return True
         if digest not in self._reported and len(self._reported) < _MAX_REJECTED:

@@ -22,7 +22,7 @@ def condition_event(event: AlarmEvent, source: ua.NodeId, notifier: ua.NodeId) -
         "Time": to_datetime(event.time),
         "ReceiveTime": datetime.now(UTC),
         "ConditionName": "Abnormal operation",
-        "ConditionClassId": ua.NodeId(ua.ObjectIds.ProcessConditionClassType),
+        "ConditionClassId": ua.NodeIds.ProcessConditionClassType,
         "ConditionClassName": ua.LocalizedText("ProcessConditionClassType"),
         "BranchId": ua.NodeId(),
         "Quality": ua.StatusCode(),

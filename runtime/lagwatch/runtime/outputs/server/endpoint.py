@@ -29,21 +29,19 @@ Admit = Callable[[bytes | None], bool]
 _MAX_CLIENTS = 50
 _MAX_REQUEST_BYTES = 4 * 2**20
 _MAX_QUEUED_NOTIFICATIONS = 1000
-_READING = {ua.NodeId(service) for service in USER_TYPES} - {
-    ua.NodeId(ua.ObjectIds.WriteRequest_Encoding_DefaultBinary)
-}
+_READING = {ua.NodeId(service) for service in USER_TYPES} - {ua.NodeIds.WriteRequest_Encoding_DefaultBinary}
 
 # It logs a traceback for each client's mistake, and would let any client fill the disk with them.
 for _name in ("asyncua.server", "asyncua.crypto", "asyncua.common.connection"):
     logging.getLogger(_name).setLevel(logging.CRITICAL)
 
 
-class _ReadOnly(SimpleRoleRuleset):  # type: ignore[misc]
+class _ReadOnly(SimpleRoleRuleset):
     def check_validity(self, user: User, action_type_id: ua.NodeId, body: Any) -> bool:
         return user.role == UserRole.User and action_type_id in _READING
 
 
-class _Doorman(UserManager):  # type: ignore[misc]
+class _Doorman(UserManager):
     def __init__(self, admit: Admit) -> None:
         self._admit = admit
 
@@ -55,12 +53,9 @@ class _Doorman(UserManager):  # type: ignore[misc]
         return User(role=UserRole.User)
 
 
-class _Core(InternalServer):  # type: ignore[misc]
+class _Core(InternalServer):
     async def load_standard_address_space(self, shelf_file: object = None) -> None:
         add_standard_nodes(self)
-
-    def lookup_external_session(self, auth_token: ua.NodeId) -> None:
-        """A session stays on its own channel: asyncua would hand it to anyone who counts up to its token."""
 
     def register_server(self, server: Any, conf: Any = None) -> None:
         """asyncua offers this without a session."""
@@ -99,5 +94,5 @@ async def listen(server: Server, host: str, port: int) -> str:
         await server.start()
     except OSError as error:
         raise cannot_listen(host, port, error) from error
-    assert server.bserver
+    assert server.bserver and server.bserver.port
     return f"opc.tcp://{address(host, server.bserver.port)}"

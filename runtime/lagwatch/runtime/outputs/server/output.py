@@ -45,7 +45,7 @@ class ServerOutput:
         policies = OPEN if self._settings.security == "none" else SECURE
         self._server = await make_server("lagwatch", identity, policies, self._admission.admit)
         self._namespace = await self._server.register_namespace(NAMESPACE)
-        folder = await self._server.nodes.objects.add_folder(
+        folder = await self._server.nodes.objects.add_folder_with_id(
             ua.NodeId(1, self._namespace), ua.QualifiedName("Monitors", self._namespace)
         )
         for name in self._context.monitors:
@@ -68,13 +68,15 @@ class ServerOutput:
 
     async def _add_monitor(self, folder: Node, name: str) -> None:
         # A variable's id ends in a dot and its name, an object's in a dot: no two names can collide.
-        monitor = await folder.add_object(self._node_id(name, ""), ua.QualifiedName(name, self._namespace))
+        monitor = await folder.add_object_with_id(
+            self._node_id(name, ""), ua.QualifiedName(name, self._namespace)
+        )
         await monitor.set_event_notifier([ua.EventNotifier.SubscribeToEvents])
-        await self._server.nodes.server.add_reference(monitor, ua.ObjectIds.HasNotifier)
+        await self._server.nodes.server.add_reference(monitor.nodeid, ua.NodeIds.HasNotifier)
         self._objects[name], self._subscribers[name] = monitor.nodeid, []
         for key, variable in VARIABLES.items():
             blank = ua.Variant([] if variable.is_list else ua.get_default_value(variable.type), variable.type)
-            node = await monitor.add_variable(
+            node = await monitor.add_variable_with_id(
                 self._node_id(name, key), ua.QualifiedName(key, self._namespace), blank
             )
             if variable.is_list:

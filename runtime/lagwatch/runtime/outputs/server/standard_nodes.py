@@ -56,8 +56,8 @@ def _run_part(number: int, builder: _Builder) -> None:
 def _share_equal_parts(node: NodeData, shared: dict[object, Any]) -> None:
     """Safe, since asyncua replaces these objects and never changes them."""
     for name, attribute in node.attributes.items():
-        if name not in _NOT_SHARED:
-            value = attribute.value.Value.Value
+        if name not in _NOT_SHARED and attribute.value is not None:
+            value = attribute.value.to_python()
             key = value if isinstance(value, int | float | None) else repr(value)
             attribute.value = shared.setdefault((name, key), attribute.value)
     for reference in node.references:

@@ -28,7 +28,7 @@ def statistics_quality(result: Result) -> int:
 def _alarm_quality(result: Result) -> int:
     """Without data an active alarm must stay readable, and an inactive one must not read as all clear."""
     if result.code in SCORED or result.code == Status.SUPPRESSED:
-        return int(Codes.Good)
+        return Codes.Good
     return Codes.UncertainLastUsableValue if result.alarm else statistics_quality(result)
 
 
