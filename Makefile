@@ -1,36 +1,37 @@
 PYTHON ?= python3
+VENV ?= .venv
 NODE_OPCUA := tests/support/node_opcua
 BENCHMARKS ?= scoring default_method
 
 .PHONY: demo test lint bench clean
 
 # One environment for each extra, so that the demo does not wait for the test tools.
-.PRECIOUS: .venv-%/ready
-.venv-%/ready: pyproject.toml
-	$(PYTHON) -m venv $(@D)
+.PRECIOUS: $(VENV)-%/ready
+$(VENV)-%/ready: pyproject.toml .python-version
+	$(PYTHON) -m venv --clear $(@D)
 	$(@D)/bin/python -m pip install --quiet --editable ".[$*]"
 	touch $@
 
 $(NODE_OPCUA)/node_modules: $(NODE_OPCUA)/package.json
 	if command -v npm >/dev/null; then npm ci --prefix $(NODE_OPCUA) --no-audit --no-fund && touch $@; fi
 
-demo: .venv-train/ready
-	.venv-train/bin/lagwatch demo $(ARGS)
+demo: $(VENV)-train/ready
+	$(VENV)-train/bin/lagwatch demo $(ARGS)
 
-test: .venv-dev/ready $(NODE_OPCUA)/node_modules
-	.venv-dev/bin/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+test: $(VENV)-dev/ready $(NODE_OPCUA)/node_modules
+	$(VENV)-dev/bin/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
 
-lint: .venv-dev/ready
-	.venv-dev/bin/ruff check .
-	.venv-dev/bin/ruff format --check .
-	.venv-dev/bin/mypy
-	.venv-dev/bin/lint-imports
+lint: $(VENV)-dev/ready
+	$(VENV)-dev/bin/ruff check .
+	$(VENV)-dev/bin/ruff format --check .
+	$(VENV)-dev/bin/mypy
+	$(VENV)-dev/bin/lint-imports
 
 # Peers get the best BLAS kernel for this CPU, whatever the environment asks for.
-bench: .venv-bench/ready $(NODE_OPCUA)/node_modules
+bench: $(VENV)-bench/ready $(NODE_OPCUA)/node_modules
 	for name in $(BENCHMARKS); do \
-	  env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE PYTHONPATH=tools .venv-bench/bin/python -m bench.$$name $(ARGS) || exit; \
+	  env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE PYTHONPATH=tools $(VENV)-bench/bin/python -m bench.$$name $(ARGS) || exit; \
 	done
 
 clean:
-	rm -rf .venv-* build dist $(NODE_OPCUA)/node_modules
+	rm -rf $(VENV)-* build dist $(NODE_OPCUA)/node_modules

@@ -30,4 +30,4 @@ def test_each_help_has_an_example(lagwatch, command):
 def test_no_command_or_an_unknown_one_is_bad_input(lagwatch):
     assert lagwatch().code == 2
     unknown = lagwatch("trian")
-    assert unknown.code == 2 and "invalid choice" in unknown.err
+    assert unknown.code == 2 and "invalid choice" in unknown.err and "meant 'train'" in unknown.err

@@ -1,5 +1,6 @@
 import argparse
 import json
+import os
 
 import pytest
 from distributed import LocalCluster
@@ -7,7 +8,7 @@ from distributed import LocalCluster
 from lagwatch.shared_format import load
 from lagwatch.tools.site.execution import run_locally
 from tests.support.models import process_rows
-from tests.support.site_jobs import die_if_asked
+from tests.support.site_jobs import die_if_asked, name_own_process
 
 MANIFEST = """
 [train]
@@ -74,6 +75,16 @@ def test_a_dying_process_fails_only_its_own_unit():
     units = {name: argparse.Namespace(die=name == "b") for name in "abc"}
     errors = {name: standing.error for name, standing in run_locally(die_if_asked, units, 2)}
     assert errors == {"a": None, "b": "its process died, perhaps for lack of memory", "c": None}
+
+
+def test_a_site_keeps_to_the_cores_that_it_is_allowed():
+    units, allowed = {name: argparse.Namespace() for name in "abc"}, os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})
+    try:
+        processes = {standing.details for _, standing in run_locally(name_own_process, units, None)}
+    finally:
+        os.sched_setaffinity(0, allowed)
+    assert len(processes) == 1
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ from tests.support.simulator import simulator
 _HISTORY_TAGS = 20
 _ROUNDS = 3
 
-Job = Callable[[], Awaitable[int]]  # gives how many things it fetched
+type Job = Callable[[], Awaitable[int]]  # gives how many things it fetched
 
 
 async def browse(connection: Connection) -> int:

@@ -19,7 +19,7 @@ class Tep:
     runs: Floats  # normal runs from other seeds
 
     @classmethod
-    def read(cls, data: Path) -> "Tep":
+    def read(cls, data: Path) -> Tep:
         names = ["train", "normal", *(f"fault{number:02}" for number in range(1, 22))]
         train, normal, *faults = (
             _values(pd.read_csv(data / f"tep/{name}.csv", index_col=0)) for name in names
@@ -53,7 +53,7 @@ class Plant:
     times: pd.DatetimeIndex
 
     @classmethod
-    def read(cls, data: Path) -> "Plant":
+    def read(cls, data: Path) -> Plant:
         table = pd.read_csv(data / "plant/plant.csv", index_col=0, parse_dates=True)
         return cls(_values(table.apply(pd.to_numeric, errors="coerce")), table.index)
 

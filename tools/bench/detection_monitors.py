@@ -1,7 +1,7 @@
 """The monitors that the detection table compares, behind one interface. All aim at 1% false alarms."""
 
 from collections.abc import Callable
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ class Monitor(Protocol):
         """Alarms raised, or None if the monitor has no alarm logic."""
 
 
-Train: TypeAlias = Callable[[Floats], Monitor]
+type Train = Callable[[Floats], Monitor]
 
 
 class Lagwatch:

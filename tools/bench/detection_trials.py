@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from itertools import product
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from bench.detection_monitors import Monitor, Train
 from bench.detection_plants import random_plant
 from lagwatch.shared_format.arrays import Floats
 
-Figures: TypeAlias = dict[str, float]
+type Figures = dict[str, float]
 
 _PAIRS = 8
 _DRAWS = 10

@@ -18,7 +18,7 @@ from sklearn.decomposition import PCA
 from lagwatch.shared_format import Model
 from lagwatch.shared_format.arrays import Floats
 
-Statistics = Callable[[Floats], tuple[Any, Any]]
+type Statistics = Callable[[Floats], tuple[Any, Any]]
 
 
 def oldest_first(model: Model, array: Floats) -> Floats:

@@ -30,7 +30,7 @@ class Diagnosis:
     contributions: Floats
     expected: Floats
 
-    def without(self, rows: Integers) -> "Diagnosis":
+    def without(self, rows: Integers) -> Diagnosis:
         scores = Scores.from_table(np.delete(self.scores.table(), rows, axis=0))
         tables = (self.contributions, self.expected)
         return Diagnosis(

@@ -57,7 +57,7 @@ def load_identity(certificate_path: Path, key_path: Path) -> Identity:
     )
     try:
         key = load(content, None)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise InputError(f"{key_path}: not a private key in PEM or DER form without a passphrase") from None
     if not isinstance(key, rsa.RSAPrivateKey) or key.public_key() != certificate.public_key():
         raise InputError(f"{key_path}: not the RSA key of {certificate_path}")

@@ -16,7 +16,7 @@ from lagwatch.shared_format.arrays import Floats
 from lagwatch.shared_format.model import LANES
 from lagwatch.shared_format.window import unpack_symmetric
 
-Fields = dict[str, int | float | NDArray[Any]]
+type Fields = dict[str, int | float | NDArray[Any]]
 
 _ROUNDING = 1e-10  # of a correlation
 

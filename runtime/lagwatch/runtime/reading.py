@@ -1,13 +1,13 @@
 """The values of many nodes at one instant, with their OPC UA status codes."""
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lagwatch.shared_format.arrays import Floats
 
-Statuses: TypeAlias = NDArray[np.uint32]
+type Statuses = NDArray[np.uint32]
 
 # Codes from here up are Uncertain or Bad.
 FIRST_NOT_GOOD = 0x4000_0000

@@ -126,7 +126,7 @@ class Workspace:
             setattr(frame, name, getattr(state, name))
         frame.t2, frame.spe, frame.code, frame.exceeds = math.nan, math.nan, status, 0
 
-    def take_over(self, other: "Workspace") -> None:
+    def take_over(self, other: Workspace) -> None:
         """Go on from where `other` stands, with its latest result."""
         self.restore(other.snapshot())
         for name in _RESULT_FIELDS:

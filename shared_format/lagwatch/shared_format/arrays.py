@@ -1,16 +1,16 @@
 """Array types, and the form that a float array takes in msgpack."""
 
 import math
-from typing import Any, TypeAlias
+from typing import Any
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Integers: TypeAlias = NDArray[np.int64]
-Flags: TypeAlias = NDArray[np.bool_]
-Codes: TypeAlias = NDArray[np.uint8]
+type Floats = NDArray[np.float64]
+type Integers = NDArray[np.int64]
+type Flags = NDArray[np.bool_]
+type Codes = NDArray[np.uint8]
 
 
 class _Stored(msgspec.Struct, forbid_unknown_fields=True):

@@ -87,7 +87,7 @@ def _check_opening(content: bytes) -> None:
     unpacker.feed(content[len(OPENING) : len(OPENING) + 9])
     try:
         version = unpacker.unpack()
-    except (ValueError, msgpack.OutOfData):
+    except ValueError, msgpack.OutOfData:
         version = None
     if type(version) is not int or version < 1:
         raise ModelError("the format version is damaged or missing")

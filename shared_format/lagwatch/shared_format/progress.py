@@ -1,10 +1,9 @@
 """How a long job tells its caller how far it is."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 # Called with the name of the stage, and the share of that stage that is done.
-OnProgress: TypeAlias = Callable[[str, float], None]
+type OnProgress = Callable[[str, float], None]
 
 
 def no_progress(_stage: str, _share: float) -> None:

@@ -75,7 +75,7 @@ class Scores:
             f"exceeds {self.exceeds[row]:d}, alarm {self.alarm[row]:d}"
         )
 
-    def first_difference(self, other: "Scores") -> int | None:
+    def first_difference(self, other: Scores) -> int | None:
         """The first row that differs in any bit. NaNs are all alike: their payload depends on the CPU."""
         ours, theirs = self.table(), other.table()
         same = (ours.view(np.uint64) == theirs.view(np.uint64)) | (np.isnan(ours) & np.isnan(theirs))

@@ -57,6 +57,7 @@ def _overview() -> argparse.ArgumentParser:
         description="Multivariate process monitoring for industrial edge gateways.",
         epilog=_EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
+        suggest_on_error=True,
     )
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
@@ -67,7 +68,9 @@ def _overview() -> argparse.ArgumentParser:
 
 def command_parser(name: str) -> argparse.ArgumentParser:
     module = importlib.import_module(f"lagwatch.tools.commands.{name}")
-    parser = argparse.ArgumentParser(f"lagwatch {name}", formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        f"lagwatch {name}", formatter_class=argparse.RawDescriptionHelpFormatter, suggest_on_error=True
+    )
     parser.description, _, parser.epilog = (module.__doc__ or "").partition("\n\n")
     module.add_arguments(parser)
     parser.set_defaults(run_command=module.run)

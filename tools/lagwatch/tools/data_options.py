@@ -57,7 +57,7 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
     add("--monitor", metavar="NAME", help="the monitor to read, if the data is a gateway's journal")
 
 
-def read_options(args: argparse.Namespace) -> "ReadOptions":
+def read_options(args: argparse.Namespace) -> ReadOptions:
     from lagwatch.trainer.history import ReadOptions
 
     return ReadOptions(**{field.name: getattr(args, field.name) for field in fields(ReadOptions)})
@@ -71,8 +71,8 @@ def is_journal(path: str | Path) -> bool:
 
 
 def load_history(
-    paths: Sequence[str | Path], args: argparse.Namespace, *, model: "Model | None" = None
-) -> "History":
+    paths: Sequence[str | Path], args: argparse.Namespace, *, model: Model | None = None
+) -> History:
     """With a model, the result has exactly its columns and its period."""
     from lagwatch.trainer.history import read_history
     from lagwatch.trainer.history.options import Wanted
@@ -88,7 +88,7 @@ def load_history(
     return history
 
 
-def wanted_by(model: "Model") -> "Wanted":
+def wanted_by(model: Model) -> Wanted:
     from lagwatch.trainer.history.options import Wanted
 
     ranges = zip(model.tags, model.profile.low, model.profile.high, strict=True)
@@ -96,7 +96,7 @@ def wanted_by(model: "Model") -> "Wanted":
     return Wanted(model.columns, set(model.columns) - set(model.tags), switches, model.period)
 
 
-def _load_journal(paths: Sequence[str | Path], args: argparse.Namespace, wanted: "Wanted") -> "History":
+def _load_journal(paths: Sequence[str | Path], args: argparse.Namespace, wanted: Wanted) -> History:
     from lagwatch.shared_format import InputError
     from lagwatch.tools.journal_history import journal_history
     from lagwatch.trainer.history.entry import adapt_history
@@ -106,7 +106,7 @@ def _load_journal(paths: Sequence[str | Path], args: argparse.Namespace, wanted:
     return adapt_history(journal_history(paths[0], args.monitor), str(paths[0]), read_options(args), wanted)
 
 
-def _missing_note(history: "History") -> Iterator[str]:
+def _missing_note(history: History) -> Iterator[str]:
     from lagwatch.trainer.history.words import listing
 
     if history.missing:

@@ -86,7 +86,7 @@ def _first_fault(stretch: Stretch, model: Model, count: int) -> tuple[int, str] 
         rows[stretch.withheld] = np.nan
         replay = Replay(model, State.from_bytes(stretch.checkpoint.state))
         difference = replay.check(rows, stretch.scores.codes == Status.SUPPRESSED, stretch.scores)
-    except (ValueError, TypeError, IndexError):
+    except ValueError, TypeError, IndexError:
         if not stretch.altered.any():
             raise
         return int(stretch.altered.argmax()), fault

@@ -31,7 +31,7 @@ def add_training_options(parser: argparse.ArgumentParser) -> None:
     add("--max-missing", type=_number, metavar="SHARE", help="of tags that may be estimated (default: 20%%)")
 
 
-def training_settings(args: argparse.Namespace) -> "Settings":
+def training_settings(args: argparse.Namespace) -> Settings:
     from lagwatch.trainer import Settings
 
     return Settings.of(**{name: getattr(args, name) for name in Settings.__struct_fields__})

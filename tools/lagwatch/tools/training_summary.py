@@ -21,11 +21,11 @@ _FIELDS = (
 )
 
 
-def summary(model: "Model") -> dict[str, object]:
+def summary(model: Model) -> dict[str, object]:
     return {name: getattr(model, name) for name in _FIELDS}
 
 
-def print_summary(model: "Model") -> None:
+def print_summary(model: Model) -> None:
     assessment = model.assessment
     print(f"{HEADLINES[assessment.grade]}. {expectation(model)}\n")
     print_table([*_overview(model), *assessment.choices.items(), *_live_behaviour(model)])
@@ -36,12 +36,12 @@ def print_summary(model: "Model") -> None:
         print("\n" + textwrap.fill(f"Warning: {printable(warning)}", _WIDTH, subsequent_indent="  "))
 
 
-def expectation(model: "Model") -> str:
+def expectation(model: Model) -> str:
     over = f"{100 * model.assessment.exceed_rate:.2g}% of normal samples over a limit"
     return f"Expect {expected_false_alarms(model)}, and {over}."
 
 
-def expected_false_alarms(model: "Model") -> str:
+def expected_false_alarms(model: Model) -> str:
     if (per_day := model.false_alarms_per_day) is None:
         return f"about {_rounded(10_000 * model.assessment.false_alarm_rate)} false alarms in 10,000 samples"
     return f"about {_rounded(per_day)} false alarms per day"
@@ -56,7 +56,7 @@ def _dropped(reasons: dict[str, str]) -> list[tuple[str, str]]:
     return sorted(reasons.items(), key=lambda item: item[1].partition(":")[0])
 
 
-def _overview(model: "Model") -> list[tuple[str, str]]:
+def _overview(model: Model) -> list[tuple[str, str]]:
     origin = model.provenance
     span = f"{origin.trained_from} to {origin.trained_to}, " if origin.trained_from else ""
     pace = (
@@ -71,7 +71,7 @@ def _overview(model: "Model") -> list[tuple[str, str]]:
     ]
 
 
-def _live_behaviour(model: "Model") -> list[tuple[str, str]]:
+def _live_behaviour(model: Model) -> list[tuple[str, str]]:
     alarm = model.alarm
     clearing = f"{alarm.off_delay:,} under {100 * (1 - alarm.deadband):g}% of both limits"
     return [

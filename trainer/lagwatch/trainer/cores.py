@@ -10,12 +10,9 @@ from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any
 
 from lagwatch.shared_format.progress import OnProgress
-
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 
 _MOST_THREADS = 4  # each holds a fold's matrices
 _limiting = Lock()
@@ -44,7 +41,7 @@ def sharing_cores() -> Iterator[None]:
             _pool.reset(token)
 
 
-def side_by_side(
+def side_by_side[Item, Outcome](
     work: Callable[[Item], Outcome], items: Iterable[Item], progress: OnProgress, stage: str
 ) -> list[Outcome]:
     items, outcomes, pool = list(items), [], _pool.get()

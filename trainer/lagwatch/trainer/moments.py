@@ -23,13 +23,13 @@ class Moments:
     sums: Floats
     products: Floats
 
-    def __add__(self, other: "Moments") -> "Moments":
+    def __add__(self, other: Moments) -> Moments:
         return Moments(self.count + other.count, self.sums + other.sums, self.products + other.products)
 
-    def __sub__(self, other: "Moments") -> "Moments":
+    def __sub__(self, other: Moments) -> Moments:
         return Moments(self.count - other.count, self.sums - other.sums, self.products - other.products)
 
-    def head(self, width: int) -> "Moments":
+    def head(self, width: int) -> Moments:
         """Of the first `width` cells: the same windows with fewer lags."""
         return Moments(self.count, self.sums[:width], self.products[:width, :width])
 

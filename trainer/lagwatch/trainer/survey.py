@@ -38,7 +38,7 @@ class Scope:
     bounds: Floats  # the least and the greatest credible value of every column of the history
 
     @classmethod
-    def of(cls, history: History, rows: Flags, columns: Integers) -> "Scope":
+    def of(cls, history: History, rows: Flags, columns: Integers) -> Scope:
         return cls(history, rows, columns, np.outer([-1, 1], np.full(len(history.tags), MAX_MAGNITUDE)))
 
     def read(self, span: range) -> Floats:
@@ -142,5 +142,5 @@ class _Findings:
     samples: list[Floats]
     digests: bytes
 
-    def __add__(self, later: "_Findings") -> "_Findings":
+    def __add__(self, later: _Findings) -> _Findings:
         return _Findings(self.tally + later.tally, self.samples + later.samples, self.digests + later.digests)

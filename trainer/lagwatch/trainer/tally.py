@@ -24,7 +24,7 @@ class Tally:
     falls: Integers
     moves: Integers  # runs of changing readings, so that a ramp counts once
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: Tally) -> Tally:
         readings, shift = self.readings + other.readings, other.mean - self.mean
         share = other.readings / np.maximum(readings, 1)
         return Tally(

@@ -20,7 +20,7 @@ MAX_BACKLOG = 50_000  # results; about 10 MiB
 _PAUSE_SECONDS = 0.25
 _STOP_SECONDS = 3.0
 
-Publish = Callable[[Sequence[Result], Sequence[AlarmEvent]], None]
+type Publish = Callable[[Sequence[Result], Sequence[AlarmEvent]], None]
 
 
 class OutputThread:

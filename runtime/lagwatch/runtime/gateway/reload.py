@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 1.0
 
-Stamp = tuple[int, int, int] | None
+type Stamp = tuple[int, int, int] | None
 
 
 def stamps(paths: Iterable[Path]) -> dict[Path, Stamp]:

@@ -14,7 +14,7 @@ from lagwatch.runtime.reading import Reading
 from lagwatch.shared_format.errors import JobError
 
 # Takes the tick's time, the reading, and why the reading is empty if it is.
-OnSample = Callable[[int, Reading, str], None]
+type OnSample = Callable[[int, Reading, str], None]
 
 _SLOW_SERVER = "the server did not answer within the sample period"
 _OVERRUN = "the gateway was too busy to take the sample in time"

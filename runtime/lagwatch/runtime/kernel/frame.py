@@ -4,7 +4,7 @@ A call from Python passes only its address, which costs far less than passing ar
 """
 
 import ctypes
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from llvmlite import ir
@@ -17,9 +17,9 @@ from lagwatch.runtime.kernel.memory import BYTES, DOUBLES, INTEGERS
 
 # Addresses in Python, typed pointers in compiled code.
 if TYPE_CHECKING:
-    Doubles: TypeAlias = Any
-    Int64s: TypeAlias = Any
-    Bytes: TypeAlias = Any
+    type Doubles = Any
+    type Int64s = Any
+    type Bytes = Any
 else:
     Doubles, Int64s, Bytes = DOUBLES, INTEGERS, BYTES
 

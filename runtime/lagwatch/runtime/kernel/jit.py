@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable
 from functools import cache, partial, wraps
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numba.extending
@@ -13,22 +13,20 @@ from numba.core import cgutils
 
 from lagwatch.shared_format import model, parts, results
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 # Without numba's runtime, code that would allocate does not compile.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     return cast(Function, numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS))
 
 
-def spliced(function: Function) -> Function:
+def spliced[Function: Callable[..., Any]](function: Function) -> Function:
     """`inline` for a caller of large subroutines. Compiled on its own, it would compile them all again."""
     return cast(Function, numba.njit(function, inline="always", **_OPTIONS))
 
 
-def subroutine(function: Function) -> Function:
+def subroutine[Function: Callable[..., Any]](function: Function) -> Function:
     """For code that is large, or seldom run. Left unsaid, `forceinline` would come from the caller."""
     return cast(Function, numba.njit(function, forceinline=False, no_cpython_wrapper=True, **_OPTIONS))
 
@@ -40,7 +38,7 @@ def emits(signature: Any) -> Callable[[Callable[..., Any]], Any]:
         def generate(_context: object, builder: Any, _signature: object, values: list[Any]) -> Any:
             # The kernel's loops are short. Unrolled by LLVM, they take longer to enter than to run.
             builder.function.attributes.add("optsize")
-            return emit(builder, *map(partial(_opened, builder), signature.args, values))
+            return emit(builder, *map(partial(_opened, builder), signature.args, values, strict=True))
 
         @wraps(emit)
         def typed(*_: object) -> tuple[Any, Callable[..., Any]]:
@@ -63,7 +61,9 @@ def _opened(builder: Any, kind: Any, value: Any) -> Any:
     return value
 
 
-def entry_point(function: Function, signature: Any, *, nogil: bool = False) -> Function:
+def entry_point[Function: Callable[..., Any]](
+    function: Function, signature: Any, *, nogil: bool = False
+) -> Function:
     """Compile for calls from Python."""
     return cast(Function, _cached(partial(numba.njit, signature, nogil=nogil, **_OPTIONS), function))
 

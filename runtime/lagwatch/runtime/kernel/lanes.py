@@ -5,7 +5,7 @@ Every operation works lane by lane or in a fixed order, so the register width ne
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 from llvmlite import ir
 from numba import types
@@ -15,9 +15,9 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from lagwatch.runtime.kernel.jit import emits
 from lagwatch.shared_format.model import LANES
 
-Value: TypeAlias = Any  # an LLVM value
-Builder: TypeAlias = Any
-Lanes: TypeAlias = Any  # in compiled code
+type Value = Any  # an LLVM value
+type Builder = Any
+type Lanes = Any  # in compiled code
 
 VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 ALL_LANES = 2**LANES - 1  # as bits

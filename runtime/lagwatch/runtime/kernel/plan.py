@@ -14,7 +14,7 @@ from lagwatch.runtime.kernel.shapes import SHAPES
 from lagwatch.shared_format.parts import PART_COUNTS, mixing, pivot_at
 
 # Parts of the weights, to be added together.
-Blend = tuple[int, ...]
+type Blend = tuple[int, ...]
 
 
 class Product(NamedTuple):

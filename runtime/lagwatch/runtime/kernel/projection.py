@@ -20,7 +20,9 @@ def _widths(most_strips: int, grain: int = LANES) -> range:
     return range(grain, most_strips * LANES + 1, grain)
 
 
-_live_tile = tile_family(list(map(Kind, LIVE_BLENDS, map(_widths, _LIVE_WIDTHS))), for_blocks=False)
+_live_tile = tile_family(
+    list(map(Kind, LIVE_BLENDS, map(_widths, _LIVE_WIDTHS), strict=True)), for_blocks=False
+)
 _half_tile = tile_family([Kind(blends, [HALF], cell_lanes=HALF) for blends in LIVE_BLENDS], for_blocks=False)
 _block_tile = tile_family(
     [Kind([(0,)] * _ROWS, _widths(_STRIPS, SHAPES.block_grain), fused=fused) for fused in (False, True)],

@@ -5,7 +5,6 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
 
 from asyncua import Client, ua
 
@@ -15,8 +14,6 @@ from lagwatch.runtime.opcua.nodes import node_text, parse_node
 from lagwatch.runtime.opcua.pins import Pins
 from lagwatch.runtime.opcua.security import Credentials
 from lagwatch.shared_format.errors import JobError
-
-T = TypeVar("T")
 
 # Short, because a crashed gateway's session holds one of the server's few places until it expires.
 SESSION_SECONDS = 30
@@ -82,7 +79,7 @@ class Connection:
     async def _read_namespaces(self) -> list[str]:
         return list((await self.read_attribute([NAMESPACE_ARRAY]))[0].to_python() or ())
 
-    async def in_chunks(self, count: int, read: Callable[[int, int], Awaitable[T]]) -> list[T]:
+    async def in_chunks[T](self, count: int, read: Callable[[int, int], Awaitable[T]]) -> list[T]:
         """Call `read(start, stop)` for spans that the server accepts, with one read in flight."""
         replies, start = [], 0
         with self.explained():

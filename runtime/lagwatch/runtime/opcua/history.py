@@ -1,6 +1,7 @@
 """Requests for a server's raw history. The values in a reply go straight into numpy, as in the fast read."""
 
 from collections.abc import Sequence
+from itertools import batched
 from typing import NamedTuple
 
 import numpy as np
@@ -56,8 +57,7 @@ class HistoryReader:
     async def peek(self, query: Query, nodes: Sequence[ua.NodeId]) -> list[Page]:
         """A few values of each of many nodes, in few round trips, with the continuation points released."""
         pages = []
-        for start in range(0, len(nodes), _NODES_PER_PEEK):
-            batch = nodes[start : start + _NODES_PER_PEEK]
+        for batch in batched(nodes, _NODES_PER_PEEK, strict=False):
             found = await self._request(query, [(node, None) for node in batch])
             await self.release(query, batch, found)
             for node, page in zip(batch, found, strict=True):

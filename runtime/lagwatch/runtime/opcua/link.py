@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 from lagwatch.runtime.config import OpcUaSettings
 from lagwatch.runtime.health import Health
@@ -14,8 +14,6 @@ from lagwatch.runtime.opcua.failures import LoginRefused
 from lagwatch.runtime.opcua.pins import Pins
 from lagwatch.runtime.opcua.security import Credentials
 from lagwatch.shared_format.errors import JobError
-
-T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +51,7 @@ class Link:
         self._pins.save()
         return reader
 
-    async def call(self, job: Callable[[Connection], Awaitable[T]]) -> T:
+    async def call[T](self, job: Callable[[Connection], Awaitable[T]]) -> T:
         """From any event loop: run the job on the session's own."""
 
         async def run() -> T:

@@ -37,7 +37,7 @@ class Reply(NamedTuple):
 
 
 Query = Mapping[str, str]
-Route = Callable[[Query], Reply]  # may raise InputError
+type Route = Callable[[Query], Reply]  # may raise InputError
 
 
 def json_reply(content: object, status: HTTPStatus = HTTPStatus.OK) -> Reply:

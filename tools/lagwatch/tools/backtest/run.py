@@ -14,7 +14,7 @@ from lagwatch.shared_format.progress import OnProgress, no_progress
 from lagwatch.trainer.blocks import runs
 from lagwatch.trainer.history import History
 
-BlockSink = Callable[[int, Floats, Diagnosis], None]
+type BlockSink = Callable[[int, Floats, Diagnosis], None]
 
 
 @dataclass(frozen=True)
@@ -51,5 +51,5 @@ def backtest(
             sink(start, values, block)
         progress("scoring", (start + len(values)) / len(history))
     starts, stops = runs(scores.alarm)
-    episodes = list(map(Episode, starts.tolist(), stops.tolist(), blamed))
+    episodes = list(map(Episode, starts.tolist(), stops.tolist(), blamed, strict=True))
     return Backtest(model, history, scores, episodes)

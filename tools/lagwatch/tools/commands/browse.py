@@ -46,6 +46,6 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _cells(tag: "ServerTag") -> tuple[str, ...]:
+def _cells(tag: ServerTag) -> tuple[str, ...]:
     value = f"{tag.value:.6g}" if tag.value is not None else "NaN" if tag.quality == "Good" else tag.quality
     return tag.name, value, tag.unit, tag.type, "yes" if tag.history else "no", tag.node, tag.description

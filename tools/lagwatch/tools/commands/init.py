@@ -84,7 +84,7 @@ def _check_period(model: Model, period: float | None) -> None:
         )
 
 
-def _report(matches: "Sequence[Match]", path: Path) -> None:
+def _report(matches: Sequence[Match], path: Path) -> None:
     doubtful = [
         (
             match.tag,

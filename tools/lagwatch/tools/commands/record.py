@@ -106,7 +106,7 @@ def _history_span(args: argparse.Namespace) -> tuple[int, int] | None:
     return max(start, 0), end
 
 
-def _period(args: argparse.Namespace, recording: "Recording") -> float | None:
+def _period(args: argparse.Namespace, recording: Recording) -> float | None:
     if args.period and recording.period and not math.isclose(args.period, recording.period, abs_tol=2e-6):
         raise InputError(
             f"{args.output} has a row every {recording.period:g} s; leave out --period to add to it"
@@ -114,7 +114,7 @@ def _period(args: argparse.Namespace, recording: "Recording") -> float | None:
     return args.period or recording.period
 
 
-def _chosen_tags(args: argparse.Namespace) -> "list[ServerTag]":
+def _chosen_tags(args: argparse.Namespace) -> list[ServerTag]:
     from lagwatch.tools.commissioning.catalogue import select
 
     tags = select(fetch_tags(args), args.tags)
@@ -126,7 +126,7 @@ def _chosen_tags(args: argparse.Namespace) -> "list[ServerTag]":
     return tags
 
 
-def _report(recording: "Recording", args: argparse.Namespace) -> None:
+def _report(recording: Recording, args: argparse.Namespace) -> None:
     missing = {
         tag.name: int(cells) for tag, cells in zip(recording.tags, recording.missing, strict=True) if cells
     }

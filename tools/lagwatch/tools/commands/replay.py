@@ -47,14 +47,14 @@ def run(args: argparse.Namespace) -> int:
     return 1 if difference else 0
 
 
-def _prove_files(model: "Model", args: argparse.Namespace) -> tuple[Counter[str], str | None]:
+def _prove_files(model: Model, args: argparse.Namespace) -> tuple[Counter[str], str | None]:
     from lagwatch.tools.replay import replay_history
 
     history = load_history(args.data, args, model=model)
     return replay_history(model, history, f"{args.start or ''}..{args.end or ''}", args.timezone, Progress())
 
 
-def _prove_journal(model: "Model", args: argparse.Namespace) -> tuple[Counter[str], str | None]:
+def _prove_journal(model: Model, args: argparse.Namespace) -> tuple[Counter[str], str | None]:
     from lagwatch.tools.journal_replay import replay_journal
     from lagwatch.trainer.history.instants import end_of, parse_instant
 

@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _score(args: argparse.Namespace) -> "Summary":
+def _score(args: argparse.Namespace) -> Summary:
     from lagwatch.shared_format import load
     from lagwatch.shared_format.atomic import atomic_write
     from lagwatch.tools.backtest.csv_output import CsvOutput
@@ -65,7 +65,7 @@ def _score(args: argparse.Namespace) -> "Summary":
     return summary
 
 
-def _score_unit(args: argparse.Namespace) -> "Standing":
+def _score_unit(args: argparse.Namespace) -> Standing:
     from lagwatch.tools.site.ranking import scoring_standing
 
     return scoring_standing(_score(args))

@@ -70,7 +70,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _plant_feed(args: argparse.Namespace) -> "Feed":
+def _plant_feed(args: argparse.Namespace) -> Feed:
     from lagwatch.tools.simulator.plant import Plant
     from lagwatch.tools.simulator.playback import PLANT_PAST_ROWS, plant_feed
 
@@ -81,7 +81,7 @@ def _plant_feed(args: argparse.Namespace) -> "Feed":
     return plant_feed(Plant(args.seed), args.speed, PLANT_PAST_ROWS, args.fault, args.after)
 
 
-def _file_feed(args: argparse.Namespace) -> "Feed":
+def _file_feed(args: argparse.Namespace) -> Feed:
     from lagwatch.tools.simulator.playback import file_feed
 
     if args.fault:

@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _train(args: argparse.Namespace) -> "Model":
+def _train(args: argparse.Namespace) -> Model:
     from lagwatch.shared_format import save
     from lagwatch.tools.destinations import check_destinations, refuse_other_kind
     from lagwatch.trainer.training import train_keeping_data
@@ -72,7 +72,7 @@ def _train(args: argparse.Namespace) -> "Model":
     return model
 
 
-def _train_unit(args: argparse.Namespace) -> "Standing":
+def _train_unit(args: argparse.Namespace) -> Standing:
     from lagwatch.tools.site.ranking import training_standing
 
     return training_standing(_train(args))

@@ -59,7 +59,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _show(certificate: "Certificate") -> tuple[str, str]:
+def _show(certificate: Certificate) -> tuple[str, str]:
     from cryptography.hazmat.primitives.hashes import SHA1
 
     from lagwatch.runtime.certificates import fingerprint

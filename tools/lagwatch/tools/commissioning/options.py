@@ -23,13 +23,13 @@ def count(text: str) -> int:
     return int(text)
 
 
-def fetch_tags(args: argparse.Namespace) -> "list[ServerTag]":
+def fetch_tags(args: argparse.Namespace) -> list[ServerTag]:
     import asyncio
 
     from lagwatch.runtime.opcua.connection import connect
     from lagwatch.tools.commissioning.browsing import list_tags
 
-    async def fetch() -> "list[ServerTag]":
+    async def fetch() -> list[ServerTag]:
         async with connect(connection_from(args), args.state_dir) as connection:
             return await list_tags(connection, args.under, Progress())
 

@@ -55,7 +55,7 @@ async def history_rows(
 
 
 async def _find_earlier_values(
-    reader: HistoryReader, pagers: Sequence["_Pager"], span: tuple[int, int]
+    reader: HistoryReader, pagers: Sequence[_Pager], span: tuple[int, int]
 ) -> None:
     """A tag that is logged on change may have got its value long before the start.
 
@@ -72,7 +72,7 @@ async def _find_earlier_values(
                 pager.trend.extend(times[[latest]], values[[latest]])
 
 
-async def _go_on(reader: HistoryReader, pagers: Sequence["_Pager"], reached: int, end: int) -> None:
+async def _go_on(reader: HistoryReader, pagers: Sequence[_Pager], reached: int, end: int) -> None:
     """Those whose last page looked like their end are asked together whether it was."""
     ending = [pager for pager in pagers if pager.looks_ended]
     pages = await reader.peek(Query(reached + 1, end, _PEEK_VALUES), [pager.node for pager in ending])

@@ -19,7 +19,7 @@ from lagwatch.tools.report.control import Stretch, control_charts
 from lagwatch.tools.report.episodes import describe_episodes
 from lagwatch.trainer.selection import describe_row
 
-FilePath = str | os.PathLike[str]
+type FilePath = str | os.PathLike[str]
 
 
 def write_page(

@@ -29,12 +29,12 @@ class Standing:
     notes: tuple[str, ...] = ()  # what the job logged
 
 
-Job = Callable[[argparse.Namespace], Standing]
+type Job = Callable[[argparse.Namespace], Standing]
 Units = Mapping[str, argparse.Namespace]
 
 
 def run_locally(job: Job, units: Units, processes: int | None) -> Iterator[tuple[str, Standing]]:
-    cores = os.cpu_count() or 1
+    cores = os.process_cpu_count() or 1
     processes = max(min(processes or cores, len(units)), 1)
     threads, context = max(cores // processes, 1), multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(processes, context, _limit_threads, (threads,)) as pool:

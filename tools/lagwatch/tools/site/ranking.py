@@ -38,7 +38,7 @@ def training_standing(model: Model) -> Standing:
     )
 
 
-def scoring_standing(result: "Summary") -> Standing:
+def scoring_standing(result: Summary) -> Standing:
     """By the share of samples that it got wrong or could not score. Unlabelled data counts as normal."""
     from lagwatch.tools.backtest.text import percent
 

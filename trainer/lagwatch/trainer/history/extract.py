@@ -91,7 +91,7 @@ def _preview(source: Source, header: Header, columns: list[Column]) -> Iterator[
         yield pl.DataFrame([chunk.cells.to_series(column.place) for column in columns])
 
 
-def _ahead(chunks: Iterator[Chunk]) -> Generator[Chunk, None, None]:
+def _ahead(chunks: Iterator[Chunk]) -> Generator[Chunk]:
     """Reads the next chunk while the caller works on this one."""
     with ThreadPoolExecutor(1) as reader:
         chunk = next(chunks, None)

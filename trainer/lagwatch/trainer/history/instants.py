@@ -19,7 +19,7 @@ def find_zone(name: str | None) -> tzinfo:
     try:
         if name != "localtime":  # the machine's own zone must never matter
             return ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         pass
     hint = near_matches(name, available_timezones() - {"localtime"})
     raise InputError(f"--timezone {name!r} is unknown{hint}; give a name such as Europe/Berlin, or +01:00")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from lagwatch.trainer.history.store import RowWriter, blocks_in_memory, take
 from lagwatch.trainer.history.table import Rows, spans
 
 # The number of each record's tag in a long table. numpy sorts 16 bits in linear time.
-Series: TypeAlias = NDArray[np.uint16]
+type Series = NDArray[np.uint16]
 
 NO_TIME = np.iinfo(np.int64).min
 

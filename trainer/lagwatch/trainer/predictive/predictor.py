@@ -16,7 +16,7 @@ class Predictor:
     tags: int
 
     @classmethod
-    def of(cls, covariance: Floats, tags: int) -> "Predictor":
+    def of(cls, covariance: Floats, tags: int) -> Predictor:
         return cls(cholesky(covariance[::-1, ::-1], lower=True, check_finite=False), tags)
 
     @property

@@ -32,7 +32,7 @@ class SpeChart:
     limit: float
     clip: float
 
-    def widened(self, factor: float) -> "SpeChart":
+    def widened(self, factor: float) -> SpeChart:
         """The clip moves with the limit."""
         limit = factor * self.limit
         return replace(self, limit=limit, clip=self.clip + _CLIP * (limit - self.limit))

@@ -25,7 +25,7 @@ class Levels:
     watched: Flags  # one a tag
 
     @classmethod
-    def of(cls, structure: Structure, settings: Settings) -> "Levels":
+    def of(cls, structure: Structure, settings: Settings) -> Levels:
         """Wandering tags are watched too if they all come back, or if the steady ones are too few."""
         wandering = structure.wandering
         steady = wandering.steady if wandering.reach else ~wandering.strays

@@ -21,7 +21,7 @@ class Statistics:
     levels: Floats  # (windows, tags): the newest sample
 
     @classmethod
-    def join(cls, parts: list["Statistics"]) -> "Statistics":
+    def join(cls, parts: list[Statistics]) -> Statistics:
         return cls(
             np.concatenate([part.t2 for part in parts]),
             np.concatenate([part.errors for part in parts]),

@@ -24,7 +24,7 @@ SECURE = [
 ]
 
 # Is given the client's certificate in DER form, or None on a channel without security.
-Admit = Callable[[bytes | None], bool]
+type Admit = Callable[[bytes | None], bool]
 
 _MAX_CLIENTS = 50
 _MAX_REQUEST_BYTES = 4 * 2**20

@@ -109,7 +109,7 @@ class NumberReader:
         text = [cells.to_series(at) for at, kind in enumerate(kinds) if isinstance(kind, pl.String)]
         if text and len(cells):
             parsed = self._parse(pl.concat(text, rechunk=True), chunk).reshape(len(text), -1)
-            cells = cells.with_columns(map(pl.Series, (column.name for column in text), parsed))
+            cells = cells.with_columns(map(pl.Series, (column.name for column in text), parsed, strict=True))
         if not all(isinstance(kind, pl.Float64) for kind in kinds):
             cells = cells.cast(pl.Float64)
         # Turning columns into rows a slice at a time keeps them in the cache.

@@ -83,8 +83,9 @@ def _split(times: Integers, together: bool | np.bool_) -> Integers:
         return np.where(np.arange(len(times)) <= back[0], 1, 2)
     if len(back) == 0 and steps.all():
         return np.zeros(len(times), np.int64)
+    start = _wall(int(times.min()))
     raise InputError(
-        f"the hour from {_wall(int(times.min()))} comes twice when the clocks go back, and the order of the rows "
+        f"the hour from {start} comes twice when the clocks go back, and the order of the rows "
         "does not tell the two apart; export in UTC or with offsets, or leave the rows in logged order"
     )
 

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, AnyStr
+from typing import IO, Any
 
 import numpy as np
 import polars as pl
@@ -107,14 +107,14 @@ def _ends_in_quotes(data: bytes) -> bool:
     return b'"' in data and data.count(b'"') % 2 == 1
 
 
-def _read_line(stream: IO[AnyStr]) -> AnyStr:
+def _read_line[Line: (bytes, str)](stream: IO[Line]) -> Line:
     line = stream.readline(MAX_LINE)
     if len(line) == MAX_LINE:
         raise InputError(f"a line is longer than the limit of {MAX_LINE:,} characters; is this a table?")
     return line
 
 
-def _read_block(stream: IO[AnyStr]) -> bytes:
+def _read_block[Line: (bytes, str)](stream: IO[Line]) -> bytes:
     """Whole lines as UTF-8, not ending inside quotes."""
     if isinstance(stream, io.BufferedReader):
         # Finding the line's end first saves copying the block to append it.
@@ -151,7 +151,7 @@ def _parse(
                 missing_columns="insert",
                 truncate_ragged_lines=False,
             )
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        except pl.exceptions.PolarsError, pl.exceptions.PanicException:
             continue
         # With decimal commas polars still takes 1.234 for a fraction, so no point may be in a float column.
         if not floats or mark == "." or data.count(b".") == _points_in_text(cells):

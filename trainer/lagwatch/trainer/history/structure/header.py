@@ -20,7 +20,7 @@ from lagwatch.trainer.history.sources.source import Source, refuse_unsplit, too_
 TIME_KINDS = ("stamp", "date", "clock")
 _SAMPLE = 9
 
-Row = list[str]
+type Row = list[str]
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,7 +17,7 @@ from lagwatch.trainer.history.logs import BAD, Log, Series, single_log
 from lagwatch.trainer.history.sources.source import Chunk
 from lagwatch.trainer.history.structure.layout import Layout
 
-Key = tuple[str, ...]  # the cells that name a tag
+type Key = tuple[str, ...]  # the cells that name a tag
 
 _JOINT = "\x1f"
 _NO_UNIT = ("-", "null", "none", "nan", "n/a", "#n/a")
