@@ -1,10 +1,14 @@
+import asyncio
 import json
 
 import pytest
 from asyncua import ua
 from asyncua.server.internal_session import InternalSession
 
+from lagwatch.runtime.config import OpcUaSettings
+from lagwatch.runtime.opcua.connection import connect
 from lagwatch.tools.commissioning import address_space
+from lagwatch.tools.commissioning.browsing import units_of
 from lagwatch.tools.simulator.plant import TAGS
 from tests.support.simulator import PLAIN, custom_server, dead_url
 
@@ -74,6 +78,31 @@ def test_a_server_short_of_continuation_points_is_listed_whole(browse, tmp_path,
     with custom_server(build, tmp_path) as url:
         monkeypatch.setattr(InternalSession, "browse", stingy_browse)
         assert len(browse(url)) == 54
+
+
+def test_references_may_name_their_namespace_or_another_server(browse, tmp_path):
+    async def build(server, namespace):
+        folder = await server.nodes.objects.add_folder(namespace, "Plant")
+        for name, server_index in (("Here", 0), ("Elsewhere", 1)):
+            tag = await folder.add_variable_with_id(
+                ua.NodeId(name, namespace), ua.QualifiedName(name, namespace), ua.Variant.from_python(1.0)
+            )
+            unit = await tag.add_property(namespace, "EngineeringUnits", "bar")
+            for parent, child in ((folder, tag), (tag, unit)):
+                references = server.iserver.aspace[parent.nodeid].references
+                (reference,) = (each for each in references if each.NodeId == child.nodeid)
+                reference.NodeId = ua.ExpandedNodeId(
+                    child.nodeid.Identifier, NamespaceUri="urn:test", ServerIndex=server_index
+                )
+
+    async def units(url):
+        async with connect(OpcUaSettings(url=url, security="none", timeout=30), tmp_path) as connection:
+            nodes = [connection.resolve(f"nsu=urn:test;s={name}") for name in ("Here", "Elsewhere")]
+            return await units_of(connection, nodes)
+
+    with custom_server(build, tmp_path) as url:
+        assert {name: tag["unit"] for name, tag in browse(url).items()} == {"Here": "bar"}
+        assert asyncio.run(units(url)) == ["bar", ""]
 
 
 def test_an_untrusted_or_absent_server_is_explained(lagwatch, plant_url):

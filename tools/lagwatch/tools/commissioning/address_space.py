@@ -1,13 +1,14 @@
 """Walking a server's address space to find its variables."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from asyncua import ua
 
 from lagwatch.runtime.opcua.connection import Connection
 from lagwatch.runtime.opcua.failures import status_name
+from lagwatch.runtime.opcua.nodes import NodeAddress
 from lagwatch.shared_format import InputError, JobError
 from lagwatch.shared_format.names import fold_name, near_matches
 from lagwatch.shared_format.progress import OnProgress
@@ -75,7 +76,21 @@ class Browser:
                         f"the server would not list all of {self._connection.node_text(nodes[place])} "
                         f"({status_name(result.StatusCode.value)}); try again, or choose a part with --under"
                     )
-        return [references or [] for references in found]
+        return [self._on_this_server(references or ()) for references in found]
+
+    def _on_this_server(self, references: Iterable[ua.ReferenceDescription]) -> list[ua.ReferenceDescription]:
+        """With ids that a request can carry: a reference may give a namespace's URI, or another server."""
+        kept = []
+        for reference in references:
+            target = reference.NodeId
+            if uri := getattr(target, "NamespaceUri", None):
+                node = NodeAddress(uri, target.Identifier).resolve(self._connection.namespaces)
+            else:
+                node = ua.NodeId(target.Identifier, target.NamespaceIndex)
+            if node is not None and not getattr(target, "ServerIndex", 0):
+                reference.NodeId = node
+                kept.append(reference)
+        return kept
 
     async def _browse(self, nodes: Sequence[ua.NodeId]) -> list[ua.BrowseResult]:
         wanted = [
@@ -133,14 +148,13 @@ def _places_below(parent: Place, references: Sequence[ua.ReferenceDescription]) 
     """Notes the parent's unit on the way. The standard's own nodes and properties are no plant data."""
     places = []
     for reference in references:
-        target, name = reference.NodeId, reference.BrowseName
-        node = ua.NodeId(target.Identifier, target.NamespaceIndex)
+        node, name = reference.NodeId, reference.BrowseName
         standard = node.NamespaceIndex == 0 or (
             reference.ReferenceTypeId == _HAS_PROPERTY and name.NamespaceIndex == 0
         )
         if name.Name == UNIT_PROPERTY:
             parent.unit_node = node
-        elif not standard and not getattr(target, "ServerIndex", 0):
+        elif not standard:
             places.append(
                 Place(node, (*parent.path, name.Name or ""), reference.NodeClass == ua.NodeClass.Variable)
             )
