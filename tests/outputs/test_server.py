@@ -202,6 +202,11 @@ def test_by_default_every_endpoint_encrypts_and_no_plain_session_opens(secure_ri
     asyncio.run(attempt())
 
 
+def test_our_own_client_is_told_to_encrypt(secure_rig, lagwatch):
+    outcome = lagwatch("browse", client_of(secure_rig).server_url.geturl(), "--security", "none")
+    assert outcome.code == 1 and 'remove security = "none"' in outcome.err
+
+
 @asynccontextmanager
 async def channel_without_session(client):
     await client.connect_sessionless()

@@ -19,6 +19,10 @@ _CURES = {
     "BadUserSignatureInvalid": _LOGIN,
     "BadSecurityChecksFailed": _CLIENT_CERTIFICATE,
     "BadCertificateUntrusted": _CLIENT_CERTIFICATE,
+    "BadSecurityPolicyRejected": (
+        'the server takes no such connection; remove security = "none" (--security none) if it is set, '
+        "or enable Basic256Sha256 on the server"
+    ),
     "BadTooManySessions": "the server has no session free; close another client, or wait for one to expire",
 }
 
