@@ -17,6 +17,7 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from lagwatch.shared_format.atomic import atomic_write
 from lagwatch.shared_format.errors import InputError
+from lagwatch.shared_format.paths import is_present
 
 # A PLC that has lost its clock often wakes in 1970 or 2000, and must still accept the certificate.
 _VALID_FROM = datetime(1970, 1, 1, tzinfo=UTC)
@@ -67,7 +68,7 @@ def load_identity(certificate_path: Path, key_path: Path) -> Identity:
 def own_identity(state_dir: Path, role: str, hosts: Sequence[str] = ()) -> Identity:
     """The gateway's certificate as "client" or "server", made on first use."""
     certificate_path, key_path = state_dir / "pki" / f"{role}.der", state_dir / "pki" / f"{role}-key.pem"
-    if not certificate_path.exists():
+    if not is_present(certificate_path):
         key_path.parent.mkdir(parents=True, exist_ok=True)
         key_path.parent.chmod(0o700)
         key = rsa.generate_private_key(public_exponent=65537, key_size=2048)
@@ -128,7 +129,8 @@ def trusted_folder(state_dir: Path) -> Path:
 
 
 def is_trusted(state_dir: Path, certificate: x509.Certificate) -> bool:
-    files = trusted_folder(state_dir).glob("*")
+    folder = trusted_folder(state_dir)
+    files = folder.iterdir() if is_present(folder) else ()
     return any(load_certificate(path) == certificate for path in files if path.suffix in (".der", ".pem"))
 
 

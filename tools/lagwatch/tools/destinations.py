@@ -5,6 +5,7 @@ from pathlib import Path
 
 from lagwatch.shared_format import InputError
 from lagwatch.shared_format.model_file import OPENING
+from lagwatch.shared_format.paths import is_present
 
 _KINDS = {
     ".lwm": ("a model", OPENING),
@@ -20,7 +21,7 @@ def check_destinations(outputs: Iterable[Path | None], inputs: Iterable[Path]) -
     for output in filter(None, outputs):
         if (place := output.resolve()) in taken:
             raise InputError(f"{output} is {taken[place]} of this command; choose another name to write to")
-        if place.is_dir():
+        if is_present(place) and place.is_dir():
             raise InputError(f"{output} is a folder; give a file name")
         if not place.parent.is_dir():
             raise InputError(f"cannot write {output}: the folder {output.parent} does not exist")

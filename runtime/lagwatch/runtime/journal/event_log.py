@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lagwatch.runtime.journal.reader import Journal
 from lagwatch.runtime.records import AlarmEvent, Result
+from lagwatch.shared_format.paths import is_present
 
 _MAX_UNWRITTEN = 10_000
 
@@ -62,4 +63,4 @@ class LiveEventLog:
 
 def _has_content(path: Path) -> bool:
     """A full disk leaves an empty file."""
-    return path.is_file() and path.stat().st_size > 0
+    return is_present(path) and path.is_file() and path.stat().st_size > 0

@@ -14,6 +14,7 @@ import msgspec
 
 from lagwatch.shared_format import InputError
 from lagwatch.shared_format.names import fold_name, near_matches
+from lagwatch.shared_format.paths import is_present
 
 Command = Literal["train", "score"]
 
@@ -102,8 +103,11 @@ def _listed(value: object) -> list[object]:
 def _data_files(folder: Path, patterns: object) -> list[Path]:
     files = []
     for pattern in map(str, _listed(patterns)):
-        # Path.glob takes no absolute pattern.
-        found = [pattern] if (folder / pattern).exists() else glob.glob(pattern, root_dir=folder)  # noqa: PTH207
+        try:
+            # Path.glob takes no absolute pattern.
+            found = [pattern] if is_present(folder / pattern) else glob.glob(pattern, root_dir=folder)  # noqa: PTH207
+        except (OSError, ValueError) as error:
+            raise InputError(f"{pattern}: {getattr(error, 'strerror', error)}") from error
         if not found:
             raise InputError(
                 f"no file matches {pattern}" + ("" if pattern.isprintable() else f"; {_BACKSLASHES}")

@@ -11,6 +11,7 @@ from lagwatch.shared_format.arrays import Integers
 from lagwatch.shared_format.clock import SECOND, format_instant, to_microseconds
 from lagwatch.shared_format.errors import InputError
 from lagwatch.shared_format.model import MAX_COLUMNS
+from lagwatch.shared_format.paths import is_present
 from lagwatch.shared_format.period import is_same
 from lagwatch.shared_format.progress import OnProgress, no_progress
 from lagwatch.trainer.history.cells.clock import order_in
@@ -35,9 +36,11 @@ from lagwatch.trainer.history.table_reader import Extract
 
 def open_source(path: Path, options: ReadOptions) -> Source:
     """By its first bytes, as historians give any name to any format."""
+    if not is_present(path):
+        raise InputError("there is no such file")
     if not path.is_file():
         problem = "a folder; name the files in it" if path.is_dir() else "a pipe or device; save it to a file"
-        raise InputError(f"this is {problem}" if path.exists() else "there is no such file")
+        raise InputError(f"this is {problem}")
     with path.open("rb") as file:
         start = file.read(4)
     if start == b"PAR1":
