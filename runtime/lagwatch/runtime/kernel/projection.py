@@ -79,7 +79,7 @@ def project_row(source: Doubles, matrix: Matrix, target: Doubles) -> None:
 def project_block(kind: int, source: Rows, rows: int, matrix: Matrix, target: Rows, wanted: Rows) -> Rows:
     """Source and target must have room for `rows` rounded up to whole tiles.
 
-    The tiles leave memory idle, so they fetch a row of `wanted` for each of the source. Returns the rest.
+    Wide tiles leave memory idle, so they fetch a row of `wanted` for each of the source. Returns the rest.
     """
     done, strips, fetched = 0, strips_of(matrix), wanted.values
     panels = max((strips + _STRIPS - 1) // _STRIPS, 1)

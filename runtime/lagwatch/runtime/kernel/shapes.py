@@ -20,7 +20,7 @@ class Shapes(NamedTuple):
     block_strips: int
     block_grain: int = HALF  # in columns. Half a strip saves nothing where a whole one takes one operation
     fewest_live_strips: int = 1
-    fewest_prefetching_strips: int = 1  # a narrower tile has no loads to spare
+    fewest_prefetching_strips: int = 2  # a narrower tile has no loads to spare
     absorbing_share: float = 0  # of the rows: their multiplications do their own broadcasts, at a load each
     short_of_adders: bool = False
 
@@ -31,8 +31,16 @@ def _shapes_for_cpu() -> Shapes:
         if (config.CPU_NAME or get_host_cpu_name()) == "znver4":
             # It works on half a register at a time. A live sample runs at the speed of its second cache,
             # from which each tile fetches the operands again.
-            return Shapes(10, 8, 3, fewest_live_strips=2, absorbing_share=1, short_of_adders=True)
-        return Shapes(10, 8, 3, block_grain=LANES, fewest_prefetching_strips=2, absorbing_share=0.5)
+            return Shapes(
+                10,
+                8,
+                3,
+                fewest_live_strips=2,
+                fewest_prefetching_strips=1,
+                absorbing_share=1,
+                short_of_adders=True,
+            )
+        return Shapes(10, 8, 3, block_grain=LANES, absorbing_share=0.5)
     if "+avx" in features:  # 16 registers of 4
         return Shapes(5, 6, 1)
     if platform.machine() in ("aarch64", "arm64"):  # 32 registers of 2
